@@ -40,6 +40,7 @@ def serve(
     from skillforge.integrations.server.gate import Admission
     from skillforge.integrations.server.listening import drain_on_signals, is_loopback, listen, make_server, url_of
     from skillforge.integrations.training import FailurePolicy, Rewarder
+    from skillforge.integrations.training.rewarder import criteria_needing_runs
     from skillforge.judge import Scorer
     from skillforge.judge.needs import needed_materials
     from skillforge.registry import Registry
@@ -51,7 +52,8 @@ def serve(
         raise InputError("with --unsafe-no-sandbox, any client could run code as you. Set SKILLFORGE_API_KEY.")
     policy = FailurePolicy(on_failure, max_failure_rate, can_skip=False, has_groups=False)
     scorer = Scorer.open(given, Registry(registry), skill)
-    rewarder = Rewarder(policy, columns.reasoning, scorer.config.concurrency, needed_materials(scorer))
+    needs, needs_runs = needed_materials(scorer), criteria_needing_runs(scorer.skills)
+    rewarder = Rewarder(policy, columns.reasoning, scorer.config.concurrency, needs, needs_runs)
     capacity = claim_capacity(scorer.config.concurrency)
     admission = Admission(max_body, min(max_queue, capacity.queue), api_key)
     server = make_server(create_app(scorer, rewarder, admission), capacity)

@@ -13,6 +13,7 @@ from skillforge.common.wording import public
 from skillforge.errors import InputError
 from skillforge.integrations.remote import RemoteScorer
 from skillforge.integrations.training import FailurePolicy, Rewarded, Rewarder, Rollout
+from skillforge.integrations.training.rewarder import criteria_needing_runs
 from skillforge.judge.background import BackgroundRunner, JudgmentSource
 from skillforge.judge.needs import needed_materials
 from skillforge.judge.scorer import Identity, Scorer
@@ -51,16 +52,18 @@ class TrainerReward:
                 raise InputError(f"{', '.join(given)} cannot be set beside `server`; give it to `skillforge serve`.")
             remote = RemoteScorer(server, config.concurrency, config.timeout)
             self._runner, needs = _connect(remote, skill), remote.identity.needs
+            needs_runs = remote.identity.needs_runs
         elif skill:
             local = Scorer.open(asked, Registry(registry), skill_reference(skill))
             self._runner, needs = BackgroundRunner(local), needed_materials(local)
+            needs_runs = criteria_needing_runs(local.skills)
         else:
             raise InputError("a reward needs `skill`, or `server`: the address of `skillforge serve`.")
         columns = {"reference": reference_column, "checklist": checklist_column, "tests": tests_column}
         columns |= {"rubric": rubric_column, "constraints": constraints_column}
         self._named = {material: name for material, name in columns.items() if name}
         reasoning = reasoning_mode(policy_reasons=policy_reasons, judge_reasoning=judge_reasoning)
-        self._rewarder = Rewarder(policy, reasoning, config.concurrency, needs, self._named)
+        self._rewarder = Rewarder(policy, reasoning, config.concurrency, needs, needs_runs, self._named)
 
     @property
     def skill(self) -> str:

@@ -11,6 +11,7 @@ from skillforge.integrations.server.capacity import Capacity
 from skillforge.integrations.server.gate import Admission
 from skillforge.integrations.server.listening import listen, make_server, url_of
 from skillforge.integrations.training import FailurePolicy, Rewarder
+from skillforge.integrations.training.rewarder import criteria_needing_runs
 from skillforge.judge import Scorer
 from skillforge.judge.needs import needed_materials
 from skillforge.registry import Registry
@@ -57,6 +58,7 @@ class Served:
             None,
             16,
             needed_materials(self.scorer),
+            criteria_needing_runs(self.scorer.skills),
         )
         admission = Admission(**{"max_body": 100_000, "max_queue": 100, **admission})
         self._server = make_server(create_app(self.scorer, rewarder, admission), Capacity(400))

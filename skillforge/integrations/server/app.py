@@ -73,7 +73,7 @@ def create_app(source: JudgmentSource, rewarder: Rewarder, admission: Admission)
     @app.get("/v1/skill")
     async def skill() -> ServedIdentity:
         """Which reward this server gives. It does not change while the server runs."""
-        return ServedIdentity(**dict(identity), needs=rewarder.needs)
+        return ServedIdentity(**dict(identity), needs=rewarder.needs, needs_runs=rewarder.needs_runs)
 
     @app.get("/health")
     async def health() -> dict[str, str]:

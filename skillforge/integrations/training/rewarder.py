@@ -16,6 +16,7 @@ from skillforge.integrations.training.outcome import Rewarded, RolloutOutcome
 from skillforge.integrations.training.policy import WINDOW, FailurePolicy
 from skillforge.integrations.training.rollouts import Rollout, read_rollout
 from skillforge.judge.scorer import Identity
+from skillforge.skill import Skill
 from skillforge.skill.format import TOOL_CHECKS
 from skillforge.types import Judgment, ReasoningMode, Sample, as_run, content_key
 
@@ -24,6 +25,17 @@ JudgeOne = Callable[[Sample], Awaitable[Judgment]]
 
 class ServedIdentity(Identity):
     needs: tuple[str, ...] = Field(default=(), description="A row in training must have one of these materials.")
+    needs_runs: dict[str, tuple[str, ...]] = Field(
+        default={}, description="By skill, the criteria that cannot judge an episode that was decoded into text."
+    )
+
+
+def criteria_needing_runs(skills: Sequence[Skill]) -> dict[str, tuple[str, ...]]:
+    """They would find no call in decoded text, and so pass a forbidden one, or take a typed one for real."""
+    return {
+        skill.label: tuple(item.id for item in skill.criteria if item.reads == "run" or item.verifier in TOOL_CHECKS)
+        for skill in skills
+    }
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,7 @@ class Rewarder:
     concurrency: int
     # A row must have one of these materials, if there are any.
     needs: tuple[str, ...] = ()
+    needs_runs: dict[str, tuple[str, ...]] = field(default_factory=dict)
     named_columns: Mapping[str, str] = field(default_factory=dict)
     _lone_ends: deque[int] = field(default_factory=lambda: deque(maxlen=WINDOW))
 
@@ -60,7 +73,7 @@ class Rewarder:
                 return RolloutOutcome("empty", reason="the response is blank, or its reasoning never ends")
             judgment = await judge(sample)
             if is_flattened:
-                _refuse_tool_checks(judgment)
+                self._refuse_readers_of_runs(judgment)
             return RolloutOutcome.of(judgment)
 
         outcomes = [outcome async for outcome in map_in_order(outcome_of, rows, self.concurrency)]
@@ -82,15 +95,14 @@ class Rewarder:
             "give --reference-free; to leave such rows unscored, max_failure_rate=1."
         )
 
-
-def _refuse_tool_checks(judgment: Judgment) -> None:
-    """They would find no call in any response, and so pass a forbidden one."""
-    for item in judgment.evidence:
-        if item.source.removeprefix("verifier:") in TOOL_CHECKS:
-            raise InputError(
-                f"{item.criterion} of {judgment.skill} checks tool calls, but this trainer sends decoded text, which "
-                "shows none. Send each run's messages from your agent loop to /v1/score or `Judge.score_run`."
-            )
+    def _refuse_readers_of_runs(self, judgment: Judgment) -> None:
+        for item in judgment.evidence:
+            if item.criterion in self.needs_runs.get(judgment.skill, ()):
+                raise InputError(
+                    f"{item.criterion} of {judgment.skill} reads a run's tool calls, but this trainer sends decoded "
+                    "text, which shows none. Send each run's messages from your agent loop to /v1/score or "
+                    "`Judge.score_run`."
+                )
 
 
 def _group(rollout: Rollout, row: Sample | RolloutOutcome) -> str:
