@@ -4,8 +4,11 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from enum import IntEnum
+from itertools import takewhile
 from typing import NamedTuple
 
+from skillforge.verifiers.maths.asked import asks_for_a_measure
+from skillforge.verifiers.maths.numbers import in_digits, numbers_in
 from skillforge.verifiers.maths.problems import MathProblem
 from skillforge.verifiers.maths.values import (
     LONGEST_ANSWER,
@@ -61,6 +64,17 @@ _WITHDRAWAL = re.compile(
 _HAS_VALUE = re.compile(r"[\d\\=]|\$[a-z]|\b[B-HJ]\b|\bA\b(?! [a-z])")
 _REMARK = re.compile(r"\b(?:hope|let me know|feel free)\b|^[^\d\\]*+(?<=[.!])$", re.IGNORECASE)
 _RETRACTS = re.compile(r"\b(?:not|no|wrong|incorrect|cannot|but|however)\b|n't", re.IGNORECASE)
+_OFFER = re.compile(
+    r"(?:would you like|do you (?:want|need)|is there anything|does (?:that|this) (?:help|make sense)"
+    r"|(?:if you [\w ]{1,60}, )?(?:please )?do(?: not|n['\u2019]t) hesitate)\b[^\d\\]*+$",
+    re.IGNORECASE,
+)
+_CHECKS = re.compile(r"\W*+(?:(?:to|let['\u2019]s|we can) )?(?:(?:double-)?check|verif|confirm)", re.IGNORECASE)
+_ANOTHER = re.compile(
+    r"\b(?:another|second|third|other|next) (?:guess|candidate|possib)|\b(?:could|might|may) also be\b"
+)
+_ITEM = re.compile(r"^(?:[-*•] |\d{1,2}[.)] |\W*+(?:option|candidate|guess|possibility) \w{1,2}\b\W)", re.IGNORECASE)
+_AMOUNT = re.compile(r"-?(?:\\[dt]?frac\{\d++\}\{\d++\}|\d++(?:[,./]\d++)*+)")
 
 
 class _Rank(IntEnum):
@@ -209,16 +223,44 @@ def _closing_statement(text: str, problem: MathProblem) -> list[str]:
         return [tail[slice(*_labelled(tail, label)[:2])]]
     while len(sentences) > 1 and _is_remark(sentences[-1], problem):
         sentences.pop()
+    if len(sentences) > 1 and _only_supports(sentences[-1], sentences[-2], problem):
+        sentences.pop()
     if not sentences or sentences[-1].endswith("?") or "\\boxed" in sentences[-1]:  # that box was never closed
         return []
     last = sentences[-1]
     if (doubt := _SECOND_THOUGHT.match(last)) and not last.lower().startswith("it is"):
         return [*sentences[-2:-1], last[doubt.end() :]]
+    if _ANOTHER.search(last.lower()):
+        return sentences[-2:]
+    if frame := _frame(last):
+        alike = list(takewhile(lambda sentence: _frame(sentence) == frame, reversed(sentences)))
+        if len(alike) > 1:
+            return [_ITEM.sub("", sentence) for sentence in reversed(alike)]
     is_all = len(sentences) == 1 and len(last.split()) <= 3
     return [last] if is_all or not all(answer.kind == "words" for answer in read(last, problem)) else []
 
 
+def _frame(sentence: str) -> str:
+    """A sentence of one amount, without it. Sentences that differ only in the amount list candidates."""
+    frame, amounts = _AMOUNT.subn("#", in_digits(_ITEM.sub("", sentence)).lower().partition(" if ")[0])
+    frame = re.sub(r"[\s$*.,;!]|\\[()\[\]]|dollars?", "", frame)
+    return frame if amounts == 1 and not frame.startswith(("=", "≈", "\\approx")) else ""
+
+
+def _only_supports(sentence: str, before: str, problem: MathProblem) -> bool:
+    """It checks the answer given before it, or has only amounts of another kind than that and the question."""
+    if len(answers := read(before, problem)) != 1 or _RETRACTS.search(sentence) or _CORRECTION.search(sentence):
+        return False
+    answer, own = answers[0], read(sentence, problem)
+    if _CHECKS.match(sentence) and re.search(r"=[^a-z=]++[a-z]*+\W*+$", sentence) and answer.is_asked_for is not False:
+        return not set(answer.readings).isdisjoint(numbers_in(sentence.rpartition("=")[0]))
+    is_answered = asks_for_a_measure(problem.text) and answer.is_asked_for and "=" not in before
+    return bool(is_answered and own) and all(each.is_asked_for is False for each in own)
+
+
 def _is_remark(sentence: str, problem: MathProblem) -> bool:
+    if _OFFER.match(sentence):
+        return not _HAS_VALUE.search(in_digits(sentence))
     chooses = problem.options and (_HAS_VALUE.search(sentence) or choice_in_words(sentence, problem))
     spells_number = re.search(r"\b(?:is|are|has|have|be) (?!one\b)", sentence) and is_bare_value(sentence, words=20)
     return bool(_REMARK.search(sentence)) and not (_RETRACTS.search(sentence) or chooses or spells_number)

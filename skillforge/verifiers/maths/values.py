@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import lru_cache
 from typing import Literal, NamedTuple
 from unicodedata import normalize
 
+from skillforge.verifiers.maths.asked import is_asked_for
 from skillforge.verifiers.maths.numbers import NUMBER, SCALES, in_digits, numbers_in, value_of
 from skillforge.verifiers.maths.problems import MathProblem, read_problem
 from skillforge.verifiers.maths.units import Unit, unit_at, unit_named
@@ -30,7 +31,7 @@ _TIDY = [
         (r"[⁰¹²³⁴-⁹]", lambda power: f"^{normalize('NFKC', power[0])}"),
         (
             # A `$` that a later one closes opens a formula.
-            rf"\\?([€£¥₹]|(?<=\\)\$|(?<!\$)\$(?!.*\$(?!\d))) ?({NUMBER}(?: (?i:{'|'.join(SCALES)}))?+)"
+            rf"\\?([€£¥₹]|(?<=\\)\$|(?<!\$)\$(?!.*\$(?!\d))) ?((?>{NUMBER})(?: (?i:{'|'.join(SCALES)}))?+)"
             r"(?![\w^%]| ?[-+*/=\\\d\u00d7]| x )",
             lambda money: f"{money[2]} {_TEXT}{_SIGNS[money[1]]} ",
         ),
@@ -95,6 +96,14 @@ _NUMBER = re.compile(
     rf"(?:(?P<top>{NUMBER})(?: ?/ ?(?P<bottom>{NUMBER}))?"
     r"|\\[dtc]?frac\{(?P<over>\d{1,60})\}\{(?P<under>\d{1,60})\})"
 )
+_NEXT_WORDS = re.compile(r"^(?: *+(?!(?:and|but|or|for|with|from|to|in|on|at|per)\b)[A-Za-z]++){0,2}")
+# A whole statement up to its last value, with `#` for the others: "Multiplying # by # gives".
+_CALCULATION = re.compile(
+    r"[^#]*?(?:\b(?:multiply|divid|add|subtract)ing[a-z ]*+#[a-z ]*?\b(?:by|and|to|from)"
+    r"|#[a-z ]*?\b(?:times|plus|minus|(?:multiplied|divided) by))[a-z ]*+#[a-z, ]*?"
+    r"\b(?:is|equals|gives(?: us)?|yields|gets?|leaves|makes|comes to|results in) ?$",
+    re.IGNORECASE,
+)
 _CLOCK = re.compile(r"([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d))?")
 _CHOICE = re.compile(r"(?<![\w\\+*/^=])(?<![-+*/^=] )([A-J])(?![\w+*/^=(']| [+*/^=])")
 
@@ -116,6 +125,8 @@ class MathAnswer:
     choice: str = ""
     # As it is shown in observations.
     written: str = ""
+    # Whether it is the kind of amount that the problem asks for, where both say.
+    is_asked_for: bool | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return (self.written or self.text)[:80]
@@ -279,7 +290,8 @@ def _formulas(text: str, problem: MathProblem, is_formula: bool) -> Iterator[_Fo
             answer = _answer(formula, scale[1].lower() if scale else "", unit, problem)
             written = f"{formula} {' '.join(following[:length].split())}".strip()
             at = text.index(formula, start) if formula in text[start:] else start
-            yield _Found(text[previous:at].replace(_TEXT, ""), replace(answer, written=written))
+            is_asked = is_asked_for(unit, _NEXT_WORDS.findall(following)[0], problem.text)
+            yield _Found(text[previous:at].replace(_TEXT, ""), replace(answer, written=written, is_asked_for=is_asked))
             previous = end + length
             start = max(previous, letters.end() if letters else 0)
         else:
@@ -362,6 +374,8 @@ def _results(found: list[_Found], problem: MathProblem) -> list[_Found]:
     if len(found) == 1:
         return found
     found = found[max((i for i, each in enumerate(found) if "=" in each.answer.written), default=0) :]
+    if len(found) == 3 and _CALCULATION.match("#".join(each.before for each in found)):
+        return found[-1:]
     given = formulas_of(problem.text)
     if len(_added_up([each.answer for each in found])) > 1:
         found = [
@@ -371,6 +385,8 @@ def _results(found: list[_Found], problem: MathProblem) -> list[_Found]:
             or _is_stated(each)
             or "=" in each.answer.written
         ] or found
+    if any(each.answer.is_asked_for for each in found):
+        found = [each for each in found if each.answer.is_asked_for is not False]
     stated = [each for each in found if _is_stated(each)]
     return stated if len(stated) == 1 and stated[0] is found[-1] and found[0].before.strip() else found
 
