@@ -97,8 +97,9 @@ async def learn(runtime: Runtime, options: argparse.Namespace, name: str, cases:
     for split in parts:
         result = await evolve(runtime, options, split.train, split.held_out, audit_cases=options.audit)
         lineage, held_out = result.lineage, result.lineage.held_out
-        found = {"evolved": held_out.evolved, **held_out.baselines}
-        found["words"] = (measure := Measure.on(result.held_out)).of(baselines.by_words(split.train, measure))
+        found = {"evolved": held_out.evolved, **held_out.baselines, "words": held_out.words_only}
+        if held_out.words_only is None:  # `evolve` fits it only beside a head
+            found["words"] = (measure := Measure.on(result.held_out)).of(baselines.by_words(split.train, measure))
         for key, outcomes in within_groups(split.train, result).items() if cases[0].group is not None else ():
             within[key] += outcomes
         if held_out.metric == "accuracy" and lineage.baseline_judgments:
