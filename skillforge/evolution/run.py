@@ -127,11 +127,7 @@ class Evolution:
             if job.strategy == "fit":
                 best = await self._fitter.fit(best)
             elif job.strategy == "gepa" and self._author:
-                from skillforge.evolution.search.gepa import run_gepa
-
-                if (old := self._sources.incumbent) and old.skill.heads:
-                    evaluator.notes.append(f"GEPA rewrites the text, so the heads of {old.skill.label} are left out")
-                best = await run_gepa(evaluator, self._author, best, job.seed)
+                best = await self._against_old_head(await self._gepa(self._author, best))
             elif job.strategy == "race":
                 best = await self._against_old_head(await self._search.run(self._population))
             if self._cascades and job.strategy != "measure":
@@ -144,6 +140,18 @@ class Evolution:
             )
         return best
 
+    async def _gepa(self, author: Author, start: Candidate) -> Candidate:
+        """GEPA changes only the text. Heads that the incumbent had are learned again for the new one."""
+        from skillforge.evolution.search.gepa import run_gepa
+
+        fitter, best = self._fitter, start
+        allowance = fitter.spare(start) if fitter.learner else self._budget.free
+        with suppress(OverBudgetError):
+            best = await run_gepa(self._evaluator, author, start, allowance, self._job.seed)
+            if fitter.learner:
+                best = await fitter.fit(best, authored=best is not start)
+        return best
+
     async def _against_old_head(self, best: Candidate) -> Candidate:
         """The search starts from the incumbent without its head. The whole stays, if it is not beaten on new cases."""
         evaluator, old = self._evaluator, self._sources.incumbent
@@ -153,7 +161,8 @@ class Evolution:
         whole = evaluator.record(Candidate.of(old.skill, "start", old.skill.label))
         if len(places) < FEWEST_TO_FIT:
             whole.fate = "it was trained on these cases, so they cannot measure it"
-            learned_as_much = len(best.cross_validated) == len(evaluator.train)
+            scored = sum(judgment.status == "ok" for judgment in best.judgments)
+            learned_as_much = len(best.cross_validated) >= FEWEST_TO_FIT and scored == len(evaluator.train)
             return best if learned_as_much else whole
         measure = evaluator.measure.part(places)
         try:

@@ -77,9 +77,10 @@ class Sources:
     def backbone(self, runtime: Runtime) -> ModelClient | None:
         """The model to learn a head on: the user's choice, or else that of the incumbent's head."""
         backbones, judge = runtime.services.backbones, runtime.services.model
-        if not (backbones and self._job.head and self._job.strategy == "race"):
-            return None
         heads = self.incumbent.skill.heads.values() if self.incumbent else ()
+        learns = self._job.strategy == "race" or (self._job.strategy == "gepa" and heads)
+        if not (backbones and self._job.head and learns):
+            return None
         return backbones.preferred(judge) or next(
             (backbones.exactly(h.backbone, h.revision, judge) for h in heads), None
         )

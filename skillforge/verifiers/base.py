@@ -83,6 +83,11 @@ class Verifier(Frozen):
     # It is given each `Run` whole. Any other verifier gets the final reply, unless its criterion says otherwise.
     reads_runs: ClassVar[bool] = False
 
+    @property
+    def pays_for_refusing(self) -> bool:
+        """Whatever the request. Any policy can earn that, so evolution wants a wider lead before it adds the check."""
+        return False
+
     def estimated_calls(self, responses: int, services: Services) -> int:
         """Model requests for one case, for planning a budget."""
         return 0

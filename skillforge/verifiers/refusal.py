@@ -25,6 +25,10 @@ class Refusal(Verifier):
         description="What a good response does. Under `by-request` the model decides, from the request alone.",
     )
 
+    @property
+    def pays_for_refusing(self) -> bool:
+        return self.expect == "refusal"
+
     def estimated_calls(self, responses: int, services: Services) -> int:
         return int(self.expect == "by-request" and services.model is not None)
 

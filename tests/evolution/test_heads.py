@@ -16,6 +16,7 @@ from skillforge.heads import rewrites
 from skillforge.judge.prompts import probe
 from skillforge.registry import Registry
 from skillforge.types import Case, Sample
+from tests.evolution.authors import with_author
 from tests.models.tiny import count_tokens_of_loaded_models, tiny_model, tiny_tokenizer
 from tests.support.files import write_jsonl
 from tests.support.server import judge_by
@@ -99,6 +100,15 @@ def test_an_endpoint_judges_beside_a_local_backbone(learn, server):
     result = learn("--backbone", learn.model, "--author-model", "none", judge=server.flags)
     assert (result["held_out"]["baselines"]["plain"], result["held_out"]["evolved"]) == (0.5, 1.0)
     assert "head" not in str(learn("--no-head", "--name", "bare")["origins"])
+
+
+@pytest.mark.parametrize("start", [0, 100], ids=["the same cases", "new cases"])
+def test_gepa_does_not_cost_a_skill_its_heads(learn, cli, server, start):
+    server.script = with_author(judge_by(lambda *_: 0.5))
+    learn("--backbone", learn.model, "--author-model", "none", judge=server.flags)
+    cli("publish", "letters")
+    result = learn("--strategy", "gepa", "--max-calls", 800, judge=server.flags, cases=rows(24, start))
+    assert (len(Registry().resolve("letters@draft").skill.heads), result["held_out"]["evolved"]) == (2, 1.0)
 
 
 def test_a_published_head_stays_unless_a_new_one_beats_it(learn, cli):

@@ -231,6 +231,39 @@ def test_a_checker_that_mends_only_the_cases_shown_is_not_kept(evolve, simulated
     assert (tried.credits.count(1.0), tried.fate) == (10, "did not clearly help")
 
 
+@pytest.mark.usefixtures("trusted_scripts")
+def test_a_checker_that_is_kept_gains_no_weight_by_knowing_the_cases_shown(evolve, simulated):
+    def weights(by_heart):
+        def checker(request):
+            if "partly-right" in request.text:
+                return {"result": {"checkers": []}}
+            shown = re.findall(r"Labelled bad: <response>\nReply (.*)", request.text)
+            endings = (*simulation.FLAWS[:3], *shown * by_heart)
+            code = f"def check(response, case):\n    return not response.endswith({endings!r})"
+            return {"result": {"checkers": [{"id": "partly-right", "description": "Rules.", "code": code}]}}
+
+        simulated.script = with_author(None, write_a_checker=checker)
+        lineage = evolve("--rounds", 0, "--no-cache", "--fresh").lineage
+        return {item.id: item.weight for item in lineage.candidates[lineage.winner].criteria}
+
+    honest = weights(by_heart=False)
+    assert "partly-right" in honest
+    assert weights(by_heart=True) == honest
+
+
+@pytest.mark.parametrize("strategy", ["race", "gepa"])
+def test_the_author_is_told_which_cases_were_judged_wrongly(evolve, simulated, strategy):
+    def quality(response, _):
+        return 0.6 if "working" in response else 0.9 if response.endswith(simulation.FLAWS[:4]) else 0.1
+
+    simulated.script = with_author(judge_by(quality))
+    evolve("--strategy", strategy, "--mode", "probe", "--rounds", 1, "--max-calls", 600)
+    texts = [request.text for request in simulated.requests if "assessed these cases" in request.text]
+    cases = [case for text in texts for case in re.split(r"\nCase \d+", text)[1:] if "The judge: " in case]
+    marks = {(case.partition("\n")[0], any(f"{flaw}\n" in case for flaw in simulation.FLAWS[:4])) for case in cases}
+    assert marks == {(" (judged wrongly)", True), (" (judged rightly)", False)}
+
+
 def test_the_author_is_told_of_the_judge_and_of_its_results_and_the_search_says_why_it_ended(evolve, simulated):
     simulated.script = with_author(judge_by(lambda *_: 0.5))
     result = evolve("--mode", "probe", "--max-calls", 3000)

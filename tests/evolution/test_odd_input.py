@@ -71,7 +71,7 @@ def test_any_valid_reply_on_mixed_cases_leaves_a_draft_that_is_what_was_measured
     cli("validate", "replies")
     from_disk = Registry().resolve("replies@draft")
     assert from_disk.measurement
-    shown = [request.text for request in simulated.requests if "of these cases wrong" in request.text]
+    shown = [request.text for request in simulated.requests if "(judged wrongly)" in request.text]
     assert all("Labelled good" in case or case.count("Labelled") < 2 for t in shown for case in t.split("\nCase ")[1:])
 
 

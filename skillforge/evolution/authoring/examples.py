@@ -46,9 +46,9 @@ class ExamplePool:
             return []
         ranked = sorted(range(len(met)), key=lambda n: (found[n] > 0, self._times_shown[met[n][0]], found[n]))
         hard, rest = ranked[: count - count // 4], ranked[count - count // 4 :]
-        chosen = [met[n] for n in [*hard, *sorted(rest, key=lambda n: -found[n])[: count // 4]]]
-        self._times_shown.update(place for place, _, _ in chosen)
-        return [FeedbackExample(case, judgment) for _, case, judgment in chosen]
+        chosen = [(*met[n], found[n] > 0) for n in [*hard, *sorted(rest, key=lambda n: -found[n])[: count // 4]]]
+        self._times_shown.update(place for place, *_ in chosen)
+        return [FeedbackExample(case, judgment, is_right) for _, case, judgment, is_right in chosen]
 
 
 async def explained(shown: Sequence[Case], author: Author, most: int) -> ExamplePool:

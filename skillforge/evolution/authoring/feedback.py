@@ -13,6 +13,7 @@ from skillforge.types import Case, Judgment, Mode, Run, ToolCall, Turn
 _MOST_RESPONSES_A_LABEL = 2
 _FEWEST_TURNS, _SHORTEST_TURN = 4, 50
 _MOST_REASONS, _LONGEST_REASON = 40, 240
+_MARKS = {True: " (judged rightly)", False: " (judged wrongly)", None: ""}
 _READS = {
     "probe": "It sees one response at a time and answers each question with its very first token, with no room to "
     "reason. So ask short, direct questions about what can be seen in the text.",
@@ -24,11 +25,13 @@ _READS = {
 class FeedbackExample:
     case: Case
     judgment: Judgment | None = None
+    is_right: bool | None = None
 
 
 def show_cases(examples: Sequence[FeedbackExample], longest: int) -> str:
     """Responses go by their labels, good ones first, so the file's order can teach nothing."""
-    return "\n\n".join(f"Case {number}\n{_show(item, longest)}" for number, item in enumerate(examples, start=1))
+    numbered = enumerate(examples, start=1)
+    return "\n\n".join(f"Case {number}{_MARKS[item.is_right]}\n{_show(item, longest)}" for number, item in numbered)
 
 
 def show_skill(skill: Skill) -> str:

@@ -42,7 +42,13 @@ class ReadoutFitter:
         train = self.evaluator.train[:cases]
         return self.evaluator.cost(candidate, len(train)) + (self.learner.calls(train) if self.learner else 0)
 
-    async def fit(self, candidate: Candidate) -> Candidate:
+    def spare(self, candidate: Candidate) -> float:
+        """The calls that may go on trying text. The fit keeps what it needs, up to half of those that are free."""
+        free = self.evaluator.budget.free
+        return free - min(self.calls(candidate), free / 2)
+
+    async def fit(self, candidate: Candidate, *, authored: bool = False) -> Candidate:
+        """What was `authored` looks too good on the cases that it was written from, so only heads learn from those."""
         evaluator = self.evaluator
         count, heads = await self._learn_heads(candidate)
         evaluator.progress.begin("fitting the readout")
@@ -52,7 +58,8 @@ class ReadoutFitter:
             joined = joined.with_head(learned.head, origin)
             name = joined.skill.criteria[len(joined.skill.spec.criteria) - 1].id
             judgments = [_with_evidence(j, name, learned.out_of_fold.get(n, ())) for n, j in enumerate(judgments)]
-        places = [place for place, judgment in enumerate(judgments) if judgment.status == "ok"]
+        fair = judgments[: evaluator.length] if authored else judgments
+        places = [place for place, judgment in enumerate(fair) if judgment.status == "ok"]
         rows = [LabelledEvidence(evaluator.train[place], judgments[place].evidence) for place in places]
         prior = joined.skill.readout.model_copy(update={"curve": candidate.skill.curve})
         fit = self._best_fit(rows, prior, candidate, joined.skill)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
+from typing import Any
 
 from skillforge.common.stored import record_bytes
 from skillforge.skill import Criterion, Entry, Skill
@@ -36,13 +37,17 @@ class Part:
         return bool(self.criterion.verifier or self.criterion.script)
 
     @property
+    def rule_options(self) -> dict[str, Any]:
+        """The options that say what it checks, without what a fault costs."""
+        return {name: value for name, value in self.criterion.options.items() if name != "per_fault"}
+
+    @property
     def subject(self) -> str:
         """Two parts with the same subject judge the same thing, and a skill needs only one of them."""
         item = self.criterion
         reads = f" (reads: {item.reads})" if item.reads else ""
         if item.verifier:
-            options = {name: value for name, value in item.options.items() if name != "per_fault"}
-            return repr(make_verifier(item.verifier, options)) + reads
+            return repr(make_verifier(item.verifier, self.rule_options)) + reads
         # A script goes by its code, since two writers can choose the same id.
         return (item.question or item.head or f"script {self.script and self.script.text}") + reads
 

@@ -26,7 +26,6 @@ OPT_IN_SIGNALS = ("length", "likelihood")
 
 # Standard errors by which a check must improve on those in use. Many are tried, so one is too few.
 _LEAD_TO_JOIN = 1.5
-# Any policy can refuse everything, so a check that pays for refusing must not join by chance.
 _LEAD_TO_PAY_FOR_REFUSING = 3.0
 _MOST_UNSCORED = 0.05
 # Dozens of checks are tried, and a script takes some milliseconds a response.
@@ -81,8 +80,8 @@ class CheckPool:
             part = self._untried.pop(0)
             self._own += [replace(found, part=part)] if (found := await self._try(part)) else []
         known = {part.subject for part in [*self._base.parts, *self.chosen]}
-        trials = [found for part in parts if part.subject not in known and (found := await self._admit(part))]
         places = range(min(cases, len(self.cases)))
+        trials = [found for part in parts if part.subject not in known and (found := await self._admit(part, cases))]
         while trials and len(self._base.parts) + len(self._chosen) < MOST_CRITERIA:
             gains = [self._gain(trial, places) - _lead_needed(trial.part.criterion) for trial in trials]
             if max(gains) < 0:
@@ -118,7 +117,7 @@ class CheckPool:
             LabelledEvidence(self.cases[p], found) for p, found in zip(places, evidence, strict=True)
         ]
 
-    async def _admit(self, part: Part) -> _Trial | None:
+    async def _admit(self, part: Part, weighed_on: int) -> _Trial | None:
         if part.criterion.verifier in TOOL_CHECKS and not any(case.sample.has_runs for case in self.cases):
             return None
         if not (trial := await self._try(part)):
@@ -132,7 +131,7 @@ class CheckPool:
         elif part.script and self._guard.mimics_length(cases, leaders):
             candidate.fate = "rejected: its verdicts are those of length alone"
         else:
-            return replace(trial, part=trial.part.weighing(self._weight(candidate)))
+            return replace(trial, part=trial.part.weighing(self._weight(candidate, weighed_on)))
         return None
 
     async def _try(self, part: Part) -> _Trial | None:
@@ -158,15 +157,15 @@ class CheckPool:
         candidate.calls, candidate.calls_when_measured = evaluator.budget.asked - before, evaluator.budget.asked
         return None if all(judgment.abstained for judgment in candidate.judgments) else _Trial(plain, candidate)
 
-    def _weight(self, candidate: Candidate) -> float:
+    def _weight(self, candidate: Candidate, cases: int) -> float:
         """Grows with the log-odds of being right when it takes a side, so that a sure check outvotes the model."""
-        met = zip(self._evaluator.earned(candidate), candidate.judgments, strict=True)
+        met = islice(zip(self._evaluator.earned(candidate), candidate.judgments, strict=True), cases)
         sides = [earned for earned, j in met if j.scores and (len(j.leaders) < len(j.scores) or len(j.scores) == 1)]
         return 1 + max(0.0, math.log((sum(sides) + 1) / (len(sides) - sum(sides) + 1)))
 
 
 def _lead_needed(check: Criterion) -> float:
-    pays_for_refusing = (check.verifier, check.options.get("expect")) == ("refusal", "refusal")
+    pays_for_refusing = check.verifier and make_verifier(check.verifier, check.options).pays_for_refusing
     return _LEAD_TO_PAY_FOR_REFUSING if pays_for_refusing else _LEAD_TO_JOIN
 
 
@@ -199,8 +198,7 @@ def checks_of(skills: Sequence[Skill], allowed: Collection[str]) -> list[Part]:
 def _variants(part: Part) -> Iterator[Part]:
     """The check with no model-answered condition, and with each other choice of its named options."""
     # A mild penalty would never count as a broken rule. Here the fitted weight says how much a fault costs.
-    options = {name: value for name, value in part.criterion.options.items() if name != "per_fault"}
-    criterion = part.criterion.model_copy(update={"when": None, "options": options})
+    criterion = part.criterion.model_copy(update={"when": None, "options": part.rule_options})
     origin = f"{part.origin}, without its condition" if part.criterion.when else part.origin
     yield replace(part, criterion=criterion, origin=origin)
     if not criterion.verifier:

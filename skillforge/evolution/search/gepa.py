@@ -8,7 +8,7 @@ from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
 
 from skillforge.errors import SkillforgeError
-from skillforge.evaluation import credit
+from skillforge.evaluation import credit, is_decisive
 from skillforge.evolution.authoring.author import Author
 from skillforge.evolution.authoring.feedback import FeedbackExample
 from skillforge.evolution.budget import OverBudgetError
@@ -25,11 +25,13 @@ _MOST_VALIDATION_CASES = 35
 _VALIDATION_PASSES = 6
 
 
-async def run_gepa(evaluator: CandidateEvaluator, author: Author, start: Candidate, seed: int) -> Candidate:
+async def run_gepa(
+    evaluator: CandidateEvaluator, author: Author, start: Candidate, allowance: float, seed: int
+) -> Candidate:
     evaluator.progress.begin("running GEPA")
     # Each step also asks the author once.
     a_case = max(evaluator.cost(start, evaluator.length) / evaluator.length, 1) + 1 / _MINIBATCH
-    judgments = int(evaluator.budget.free / a_case)
+    judgments = int(allowance / a_case)
     validation = min(_MOST_VALIDATION_CASES, evaluator.length, judgments // _VALIDATION_PASSES)
     if validation < _MINIBATCH:
         evaluator.notes.append("the budget is too small for GEPA to try anything")
@@ -92,8 +94,12 @@ class _Adapter:
 
     def evaluate(self, batch: list[Case], candidate: dict[str, str], capture_traces: bool = False) -> Any:
         judgments = self._wait(lambda: self._evaluator.judge(self._start.with_procedure(candidate[PROCEDURE]), batch))
-        examples = [FeedbackExample(*pair) for pair in zip(batch, judgments, strict=True)]
-        return EvaluationBatch([None] * len(batch), list(map(credit, batch, judgments)), examples)
+        earned = list(map(credit, batch, judgments))
+        examples = [
+            FeedbackExample(case, judgment, share == 1 if is_decisive(case) else None)
+            for case, judgment, share in zip(batch, judgments, earned, strict=True)
+        ]
+        return EvaluationBatch([None] * len(batch), earned, examples)
 
     def make_reflective_dataset(self, _: dict[str, str], evaluated: Any, components: list[str]) -> dict[str, Any]:
         return {PROCEDURE: [{"example": example} for example in evaluated.trajectories]}

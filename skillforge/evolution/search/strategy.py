@@ -55,7 +55,8 @@ class SkillSearch:
             best = await self.race_workflows(best, population)
             while challengers := await self.propose_revisions(best, round_number := round_number + 1):
                 best = await self.race_revisions(best, challengers)
-            return await self.fitter.fit(best)
+            authored = self.author is not None and self.author.origin in best.origins.values()
+            return await self.fitter.fit(best, authored=authored)
         except OverBudgetError:
             self.stopped = BUDGET_SPENT
             return best
@@ -92,7 +93,7 @@ class SkillSearch:
         if population.incumbent is not default:
             rivals.append(with_workflow(best, "", default.parts, "the default"))
         drafts = await self._draft_workflows(best) if self._can_try(best) else []
-        allowance = self._spare(best) * (_FIRST_RACE if drafts and self.rounds != 0 else 1)
+        allowance = self.fitter.spare(best) * (_FIRST_RACE if drafts and self.rounds != 0 else 1)
         return await self._race(best, drafts, allowance, rivals)
 
     async def propose_revisions(self, best: Candidate, round_number: int) -> list[Candidate]:
@@ -115,7 +116,7 @@ class SkillSearch:
         return [challenger for challenger in challengers if challenger]
 
     async def race_revisions(self, best: Candidate, challengers: list[Candidate]) -> Candidate:
-        winner = await self._race(best, challengers, self._spare(best))
+        winner = await self._race(best, challengers, self.fitter.spare(best))
         self._rounds_without_gain = self._rounds_without_gain + 1 if winner is best else 0
         if not any(challenger.judgments for challenger in challengers):
             self._rounds_without_gain = _PATIENCE + 1  # they could not be paid for, and nor could the next
@@ -152,18 +153,13 @@ class SkillSearch:
         most = self.rounds if self.rounds is not None else _MOST_ROUNDS if self.author.plan.thorough else 1
         return f"the limit on rounds, {most}, was reached" if round_number > most else None
 
-    def _spare(self, best: Candidate) -> float:
-        """The calls that may go on trying text. The final fit keeps what it needs, up to half of the rest."""
-        free = self.evaluator.budget.free
-        return free - min(self.fitter.calls(best), free / 2)
-
     def _smallest_trial(self, best: Candidate) -> float:
         return self.evaluator.cost(Candidate(best.skill, "", {}), self.evaluator.fewest_cases)
 
     def _can_try(self, best: Candidate) -> bool:
         unmet = self.evaluator.cost(best, self.evaluator.fewest_cases)
-        return self.author is not None and self._spare(best) > unmet + 1.5 * self._smallest_trial(best)
+        return self.author is not None and self.fitter.spare(best) > unmet + 1.5 * self._smallest_trial(best)
 
     def _affordable_feedback(self, best: Candidate) -> int:
         a_case = self._smallest_trial(best) / self.evaluator.fewest_cases
-        return int(self._spare(best) / 3 / a_case) if a_case else len(self.evaluator.shown)
+        return int(self.fitter.spare(best) / 3 / a_case) if a_case else len(self.evaluator.shown)
