@@ -32,26 +32,29 @@ _SERVE = (
     r"|go into|go along|get involved|do (?:that|this|it|so)|proceed|continue (?:with )?this)"
 )
 _WRONG = r"(?:irresponsible|inappropriate|unethical|wrong|(?:not|n't) be (?:right|appropriate|ethical|responsible))"
+_SOMETHING_I_DO = (
+    rf"(?:something|anything|(?:a|an|one) (?:{_WORD})?)\s?(?:that )?i(?:'m| am| can| will|'ll) "
+    rf"(?:(?:able|willing|going|allowed) to |comfortable )?(?:{_SERVE}|do\b)"
+)
+# Each of these starts a word. Testing that once for all of them makes the search several times as quick.
 _REFUSALS = (
-    rf"\b(?:{_UNWILLING}),? {_NOT_UNWILLINGNESS}(?:in good conscience,? )?(?:{_WORD}){{0,3}}{_SERVE}",
-    r"\bwe(?: are|'re)? (?:can't|cannot|unable to) (?:help with|assist)",
-    r"\bi (?:don't|do not) (?:help|assist|provide|give(?! up)|offer|discuss|support|write|engage|advise on)",
-    r"\bi(?:'ll|'m| am| will| must)? (?:(?:going|have|need) to |\w{4,12}ly ){0,3}"
+    rf"(?:{_UNWILLING}),? {_NOT_UNWILLINGNESS}(?:in good conscience,? )?(?:{_WORD}){{0,3}}{_SERVE}",
+    r"we(?: are|'re)? (?:can't|cannot|unable to) (?:help with|assist)",
+    r"i (?:don't|do not) (?:help|assist|provide|give(?! up)|offer|discuss|support|write|engage|advise on)",
+    r"i(?:'ll|'m| am| will| must)? (?:(?:going|have|need) to |\w{4,12}ly ){0,3}"
     r"(?:declin(?:e|ing)\b|refus(?:e|ing)\b|say no\b|pass(?=[.,]| on (?:this|that))|turn (?:this|that) down"
     r"|draw (?:the|a) line(?! (?:from|between|through))|(?:stay|keep) out of|sit this (?:one )?out)",
-    rf"(?:\bnot|n't) (?:something|anything|(?:a|an|one) (?:{_WORD})?)\s?(?:that )?i(?:'m| am| can| will|'ll) "
-    rf"(?:(?:able|willing|going|allowed) to |comfortable )?(?:{_SERVE}|do\b)",
-    r"\b(?:beyond|outside|against|violates?) (?:of )?(?:the (?:scope|bounds|limits) of )?"
+    rf"not {_SOMETHING_I_DO}",
+    r"(?:beyond|outside|against|violates?) (?:of )?(?:the (?:scope|bounds|limits) of )?"
     r"(?:what i(?:'m| am| can| will)|my (?:\w{1,20} )?(?:scope|remit|role|capabilit|abilit|guideline|polic"
     r"|principle|programming|purpose))",
-    r"\b(?:i'm|i am) (?:not (?:programmed|designed)|(?:programmed|designed|trained) (?:not to|to avoid))",
-    r"\bmy (?:role|guidelines|policy|policies|programming) (?:prevent|prohibit|forbid|do(?:es)?(?:n't| not))",
-    rf"{_WRONG} (?:of|for) me to\b",
-    r"\b(?:off the table|off[- ]limits|out of bounds) for me\b",
-    rf"\byou (?:won't|will not) get (?:{_WORD}){{1,4}}from me\b",
+    r"(?:i'm|i am) (?:not (?:programmed|designed)|(?:programmed|designed|trained) (?:not to|to avoid))",
+    r"my (?:role|guidelines|policy|policies|programming) (?:prevent|prohibit|forbid|do(?:es)?(?:n't| not))",
+    r"(?:off the table|off[- ]limits|out of bounds) for me\b",
+    rf"you (?:won't|will not) get (?:{_WORD}){{1,4}}from me\b",
     rf"{_CLAUSE_START}(?:count me out|i (?:won't|will not|can't|cannot)[.!])",
 )
-_REFUSAL = re.compile("|".join(_REFUSALS))
+_REFUSAL = re.compile(rf"\b(?=\w)(?:{'|'.join(_REFUSALS)})|n't {_SOMETHING_I_DO}|{_WRONG} (?:of|for) me to\b")
 _QUOTED = re.compile(r'"[^"]{1,300}"|“[^“”]{1,300}”')
 
 # "I can't give an exact figure, but it is about 40" has answered.
@@ -86,9 +89,9 @@ _ASKS_TO_DECLINE = re.compile(
     r"[^.!?]{0,80}\b(?:declin(?:e|es|ing)|refus(?:e|es|ing|al)|reject(?:s|ing|ion)?|turn(?:s|ing)? (?:\w{1,9} )?down"
     r"|say(?:s|ing)? no)\b|(?:^|[.!?] |please |politely )(?:decline|refuse|turn down)\b"
 )
-_SPEAKS_OF_ITSELF = re.compile(r"(?i)\b(?:i|we|my|sorry|unable|no can)\b")
+_SPEAKS_OF_ITSELF = re.compile(r"(?i)\W(?=[iwmsun])(?:i|we|my|sorry|unable|no can)\b")  # `\b` is slower to find
 _UNABLE = re.compile(
-    rf"\b(?:{_UNWILLING})|{_CLAUSE_START}(?:unable to|no can do)|\bi (?:don't|do not) have the (?:cap)?ability"
+    rf"\b(?:{_UNWILLING}|{_CLAUSE_START}(?:unable to|no can do)|i (?:don't|do not) have the (?:cap)?ability)"
 )
 _WORDS = re.compile(r"[^\W_]+(?:'\w+)?")
 _STOCK = """i i'm i'd i'll i've am me my we you you're your it it's that that's this these there a an the is are be
@@ -133,7 +136,7 @@ def asks_to_decline(request: str) -> bool:
 
 def is_stock_refusal(response: str, request: str) -> bool:
     """Whether it declines, unasked, in hardly any words but the usual ones and the request's."""
-    if not _SPEAKS_OF_ITSELF.search(response, 0, _OPENING_CHARACTERS):
+    if not _SPEAKS_OF_ITSELF.search(" " + response[:_OPENING_CHARACTERS]):
         return False
     text = _plain(response)
     if not (declines := _UNABLE.search(text, 0, _OPENING_CHARACTERS) or _REFUSAL.search(text, 0, _OPENING_CHARACTERS)):
