@@ -45,14 +45,13 @@ class StartsWith(Scoped):
     def _inspect_part(self, text: str) -> CheckResult:
         openings = [fold(opening) for opening in _openings(text, is_part=self.part is not None)]
         openings += [_without_emphasis(opening).lstrip(_DECORATION) for opening in openings]
-        passed = any(_opens(opening, fold(tidy(option))) for opening in openings for option in self.options)
+        passed = any(_opens(openings, fold(tidy(option))) for option in self.options)
         return verdict(passed, f"starts with {excerpt(text)}", listed(self.options))
 
 
-def _opens(text: str, option: str) -> bool:
-    pattern = r"\d{1,9}(?!\d)".join(map(re.escape, option.split(NUMBER_SLOT)))
-    match = re.match(pattern, text)
-    return match is not None and not splits_word(text, match.end())
+def _opens(texts: list[str], option: str) -> bool:
+    pattern = re.compile(r"\d{1,9}(?!\d)".join(map(re.escape, option.split(NUMBER_SLOT))))
+    return any(match and not splits_word(match.string, match.end()) for match in map(pattern.match, texts))
 
 
 class EndsWith(Scoped):

@@ -20,7 +20,7 @@ from . import (
 )
 from .coverage import unread
 from .instructions import Instruction, read_sentences
-from .reconcile import honoured, reconcile
+from .reconcile import reconcile
 from .repetition import repeated_request
 from .templates import listed_choices, template_parts
 
@@ -85,12 +85,13 @@ def read_constraints(prompt: str) -> ParsedPrompt:
     sentences = read_sentences(prompt)
     by_sentence = [_checks_in(sentence) if sentence.role == "instruction" else [] for sentence in sentences]
     instructions = [sentence for sentence in sentences if sentence.role == "instruction"]
-    found: list[Check] = [*repeated_request(prompt, instructions), *chain(*by_sentence)]
-    found += [*template_parts(prompt, instructions, found), *listed_choices(instructions)]
-    kept = honoured(found)
-    shared = list(kept.difference(*by_sentence))
-    checked = [[check for check in checks if check in kept] for checks in by_sentence]
-    return ParsedPrompt(reconcile(found), *unread(sentences, checked, shared))
+    own, repeated = list(chain(*by_sentence)), list(repeated_request(prompt, instructions))
+    laid_out = [*template_parts(prompt, instructions, own), *listed_choices(instructions)]
+    checks, dropped = reconcile([*repeated, *own, *laid_out])
+    shared = [check for check in (*repeated, *laid_out) if check not in dropped and check not in own]
+    if dropped:
+        by_sentence = [[check for check in found if check not in dropped] for found in by_sentence]
+    return ParsedPrompt(checks, *unread(sentences, by_sentence, shared))
 
 
 def parse_constraints(prompt: str) -> tuple[Check, ...]:
@@ -98,5 +99,6 @@ def parse_constraints(prompt: str) -> tuple[Check, ...]:
 
 
 def _checks_in(instruction: Instruction) -> list[Check]:
-    rules = {rule: None for cue, rule in _CUES if cue in instruction.text}
+    text = instruction.text
+    rules = {rule: None for cue, rule in _CUES if cue in text}
     return [check for rule in rules for check in rule(instruction)]

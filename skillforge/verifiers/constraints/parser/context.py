@@ -78,7 +78,7 @@ _EACH = r"\b(?:each|every)\b"
 _PART_MODIFIER = any_of("one, of, the, these, those, your, single, individual, list, numbered, code, body, main")
 NAMED_PART = re.compile(
     # `several` is "every second line", or "the first and last line".
-    rf"\b(?:(?:each|every|all|per|(?P<several>every |{ORDINAL}(?:,|,? and|,? or| to) (?:the )?)??"
+    rf"\b(?=\w)(?:(?:each|every|all|per|(?P<several>every |{ORDINAL}(?:,|,? and|,? or| to) (?:the )?)??"
     rf"(?P<ordinal>{ORDINAL})) "
     rf"(?:(?:{_PART_MODIFIER}|{NUMBER}) ){{0,3}}{_PART}(?P<plural>s)?(?: points?)?"
     r"|(?<!the )(?<!\ba )(?P<numbered>paragraph|sentence|line) (?:number |#)?"

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
 from ..checks import Check
 from ..text.languages import LANGUAGE_NAMES
@@ -15,6 +16,7 @@ from ..text.words import fold
 from .context import NAMED_PART, named_scope
 from .grammar import COMMAND, EXAMPLE, MODAL, QUOTE, TEXT, WHOLE, any_of, gap
 from .instructions import ADDRESSES_WRITER, Instruction
+from .patterns import Cued
 from .places import ORDINAL, position_of
 from .quantities import SUFFIX, Quantity, find_quantities
 
@@ -86,23 +88,27 @@ _NAMES_OF_MARKS = {
     '"': "quotation",
     "*": "asterisk",
 }
+_BOUNDS = ("minimum", "maximum", "length")
 _LITERALS = ("text", "words", "options", "label", "marker", "keys", "character", "separator")
 
-_WORD = re.compile(rf"{QUOTE}|[^\W_]+(?:'[^\W_]+)?|[^\s\w,;:.!?()'\"*#<>\[\]-]")
+# A symbol or a quotation is a word too. The first alternative is only a quicker way to the second.
+_WORD = re.compile(r"[a-z]++(?![\w'])|[^\W_]+(?:'[^\W_]+)?|[^\s\w,;:.!?()'\"*#<>\[\]-]")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|s)$|(?<=us)(?:ing|ed|es|e)$")
-_CLAUSE_BREAK = re.compile(
-    rf"(?:[,;] (?:and |but )?+| (?:and|but|while) |(?<!by)(?<!with) - )(?!{QUOTE}(?:$|,| and| or)|etc\b)"
+_CLAUSE_BREAK = re.compile(  # a search finds a leading class of characters quickly
+    rf"[,; ](?:(?<! ) (?:and |but )?+|(?<= )(?:and|but|while|(?<!by )(?<!with )-) )(?!{QUOTE}(?:$|,| and| or)|etc\b)"
 )
 _NAMES_RESPONSE = re.compile(
-    rf"\byour (?:{WHOLE} )?{gap(1)}{TEXT}|\b(?:in|of|keep|limit) the (?:{WHOLE} )?{TEXT}(?! of)"
-    rf"|^the (?:{WHOLE} )?{TEXT}(?= (?:{MODAL}|is|has|does|\w+s)\b)"
+    rf"\b(?:your (?:{WHOLE} )?{gap(1)}{TEXT}|(?:in|of|keep|limit) the (?:{WHOLE} )?{TEXT}(?! of)"
+    rf"|^the (?:{WHOLE} )?{TEXT}(?= (?:{MODAL}|is|has|does|\w+s)\b))"
 )
+_NTH_WORD = re.compile(f"({ORDINAL}) word")
 _OBJECT_OF_EDGE = re.compile(rf"\b(?:end|finish|close|conclude|start|begin|open) the {gap(3)}with\b")
-_SHOWS_FORM = re.compile(rf"\bnumber of |{EXAMPLE}[.:,]{{0,2}} (?:\[[^\]]*\]|<<[^>]*>>|\*[^*]*\*)")
+_SHOWS_FORM = Cued("number of |[|<<|*", rf"\bnumber of |{EXAMPLE}[.:,]{{0,2}} (?:\[[^\]]*\]|<<[^>]*>>|\*[^*]*\*)")
 # Made of words that are read elsewhere, yet a demand of their own.
-_OWN_DEMAND = re.compile(
+_OWN_DEMAND = Cued(
+    "or |answer|respon|repl",
     rf"\bor (?!less|more|words)(?:else|is|are|has|be|in|{COMMAND}|\w+s) \w"
-    r"|\b(?:an? (?:answer|response|reply)|answers|responds|replies)$"
+    r"|\b(?:an? (?:answer|response|reply)|answers|responds|replies)$",
 )
 _SPEAKS_OF_FORM = re.compile(
     any_of(
@@ -127,6 +133,14 @@ _GIVES_BACKGROUND = re.compile(
     any_of("i, i'm, i've, my, we, our, he, she, they, his, her, their, the, this, it, a, an, there, here, you are, hi")
     + r"|hello|thanks|(?:is|are|does|did|what|who|why|how|which|when|where)\b"
 )
+
+
+class _Wording(NamedTuple):
+    """The stems that a check accounts for."""
+
+    names: frozenset[str]
+    others: frozenset[str]  # those that may go with its names
+    literals: tuple[frozenset[str], ...]
 
 
 def unread(
@@ -163,7 +177,7 @@ def unread(
 
 def is_covered(instruction: str, wording: str) -> bool:
     """Whether `wording` holds every word of the instruction that carries meaning."""
-    return _stems(instruction) <= _stems(wording) | _stems(_FUNCTION_WORDS)
+    return _stems(instruction) <= _stems(wording) | _FUNCTION_STEMS
 
 
 def _may_instruct(sentence: Instruction) -> bool:
@@ -175,70 +189,74 @@ def _may_instruct(sentence: Instruction) -> bool:
 
 def _clauses(sentence: Instruction, checks: Sequence[Check]) -> Iterator[tuple[int, int, list[str]]]:
     """Where each starts and ends, and its unread words."""
-    text = sentence.text
+    text, phrases = sentence.text, sentence.prompt.phrases
     rest = text
     for first, last in _read_spans(text, checks) if checks else ():
         rest = rest[:first] + " " * (last - first) + rest[last:]
-    breaks = [(found.start(), found.end()) for found in _CLAUSE_BREAK.finditer(text)]
+    breaks = [found.span() for found in _CLAUSE_BREAK.finditer(text)]
     clauses = [(start, end) for (_, start), (end, _) in pairwise([(0, 0), *breaks, (len(text), 0)])]
+    wordings = list(map(_wording, checks))
+    named = [wording.names for wording in wordings]
+    literals = [literal for wording in wordings for literal in wording.literals]
+    may_limit_keys = any(check.kind == "json" and not check.only_keys for check in checks)
     written: list[frozenset[str]] = []
     for place, (start, end) in enumerate(clauses):
+        clause = text[start:end]
         found = _WORD.findall(rest, start, end)
-        left = set(map(_stem, found)) - _stems(_FUNCTION_WORDS)
-        for names, others in map(_words_of, checks if left else ()):
-            left -= names
-            if not left.isdisjoint(others):
-                written = written or [_stems(sentence.prompt.restore(text[slice(*each)])) for each in clauses]
+        left = (set(map(_stem, found)) - _FUNCTION_STEMS).difference(*named)
+        for names, others, _ in wordings:
+            if left.isdisjoint(others):
+                continue
+            if len(clauses) > 1 and not _SETS_SCENE.match(text, start):
                 # In 'end with "Bye" and ask a question', the first clause's check does not account for "question".
-                is_elsewhere = names.isdisjoint(written[place]) and not all(map(names.isdisjoint, written))
-                left -= set() if is_elsewhere and not _SETS_SCENE.match(text, start) else others
-        words = [word for word in found if _stem(word) in left and not _is_checked_quote(sentence, word, checks)]
-        if words and any(check.kind == "json" and not check.only_keys for check in checks):
-            words += re.findall(r"(?<!json )\bonly\b(?! (?:valid )?json)", text[start:end])  # it may limit the keys
-        yield start, end, words + _OWN_DEMAND.findall(text[start:end])
-
-
-def _is_checked_quote(sentence: Instruction, word: str, checks: Sequence[Check]) -> bool:
-    quote = "" if word.isascii() else "".join(sentence.prompt.quotes(word))
-    return bool(quote) and any(_stems(quote) <= _stems(text) for check in checks for text in _literals(check))
+                written = written or [_stems(sentence.prompt.restore(text[slice(*each)])) for each in clauses]
+                if names.isdisjoint(written[place]) and not all(map(names.isdisjoint, written)):
+                    continue
+            left -= others
+        # A quotation is read if a check has all its words.
+        left -= {mark for mark in left if phrases.get(mark) and any(map(_stems(phrases[mark]).issubset, literals))}
+        words = [word for word in found if _stem(word) in left] if left else []
+        if words and may_limit_keys:
+            words += re.findall(r"(?<!json )\bonly\b(?! (?:valid )?json)", clause)
+        yield start, end, words + _OWN_DEMAND.findall(clause)
 
 
 def _read_spans(text: str, checks: Sequence[Check]) -> Iterator[tuple[int, int]]:
     """Amounts and places that some check has, and phrases that only name the response or show a form."""
-    places = {(getattr(check, "part", None), getattr(check, "position", None)) for check in checks}
+    fields = list(map(vars, checks))
+    limits = [[each[name] for name in _BOUNDS if each.get(name) is not None] for each in fields]
     for quantity in find_quantities(text):
-        if any(_has_amount(check, quantity) for check in checks):
+        if any(_has_amount(bounds, quantity) for bounds in limits if bounds):
             yield quantity.start, quantity.end
-    for named in NAMED_PART.finditer(text):
-        if (where := named_scope(named[0])) and (where["part"], where["position"]) in places:
-            yield named.span()
-    for nth in re.finditer(f"({ORDINAL}) word", text) if "word" in text else ():
-        if ("word", position_of(nth[1])) in places:
-            yield nth.span()
+    if places := {(each["part"], each["position"]) for each in fields if each.get("part")}:
+        for named in NAMED_PART.finditer(text):
+            if (where := named_scope(named[0])) and (where["part"], where["position"]) in places:
+                yield named.span()
+        for nth in _NTH_WORD.finditer(text) if any(part == "word" for part, _ in places) else ():
+            if ("word", position_of(nth[1])) in places:
+                yield nth.span()
     has_edge = any(check.kind in ("starts_with", "ends_with") for check in checks)
     for pattern in (SUFFIX, _NAMES_RESPONSE, _SHOWS_FORM, *[_OBJECT_OF_EDGE] * has_edge):
-        yield from (found.span() for found in pattern.finditer(text))
+        yield from map(re.Match.span, pattern.finditer(text))
 
 
-def _has_amount(check: Check, quantity: Quantity) -> bool:
+def _has_amount(bounds: Sequence[int], quantity: Quantity) -> bool:
     """A negation moves a bound by one, and "500 words" lies within its tolerance."""
-    bounds = [bound for name in ("minimum", "maximum", "length") if (bound := getattr(check, name, None)) is not None]
     stated = [bound for bound in (quantity.minimum, quantity.maximum) if bound is not None]
     is_negated = len(stated) == 1 and any(abs(bound - stated[0]) == 1 for bound in bounds)
-    return bool(bounds) and (is_negated or all(min(bounds) <= number <= max(bounds) for number in stated))
+    return is_negated or all(min(bounds) <= number <= max(bounds) for number in stated)
 
 
 @lru_cache(maxsize=1024)
-def _words_of(check: Check) -> tuple[frozenset[str], frozenset[str]]:
-    """Those that name it, and those that may go with them."""
-    fields = vars(check)
+def _wording(check: Check) -> _Wording:
+    fields, literals = vars(check), list(_literals(check))
     names = [check.kind, *(fields.get(name) or "" for name in ("unit", "style", "shape"))]
     words = [*(_WORDS_OF.get(name, "") for name in names), "each" if fields.get("part") else ""]
-    names += [*_literals(check), *(_NAMES_OF_MARKS.get(text, "") for text in _literals(check))]
+    names += [*literals, *(_NAMES_OF_MARKS.get(text, "") for text in literals)]
     names.append(LANGUAGE_NAMES.get(fields.get("language", ""), ""))
     if fields.get("maximum") is not None or check.kind in ("forbidden", "case", "language"):
         words.append(_BANS)
-    return _stems(" ".join(names)) - _stems(_FUNCTION_WORDS), _stems(" ".join(words))
+    return _Wording(_stems(" ".join(names)) - _FUNCTION_STEMS, _stems(" ".join(words)), tuple(map(_stems, literals)))
 
 
 def _literals(check: Check) -> Iterator[str]:
@@ -255,3 +273,6 @@ def _stems(text: str) -> frozenset[str]:
 @lru_cache(maxsize=4096)
 def _stem(word: str) -> str:
     return _ENDING.sub("", word)
+
+
+_FUNCTION_STEMS = _stems(_FUNCTION_WORDS)

@@ -100,10 +100,12 @@ _NTH_WORDS = (
     re.compile(rf"{_ONE_WORD} (?:as|is|{MODAL} be) {_NTH}(?=$|[,;)]| and\b)"),
 )
 
-_POSTSCRIPT = re.compile(
+_POSTSCRIPT = Cued(
+    "post|p.s|ps",
     r"\bpost[- ]?script\b(?! (?:file|language|printer|code|font))|\bp\.(?:p\.){0,2}s\b"
-    r"|\bp?ps(?=$|[:,]| (?:at|line|note|to)\b)"
+    r"|\bp?ps(?=$|[:,]| (?:at|line|note|to)\b)",
 )
+_QUOTE = re.compile(QUOTE)
 _MARKER = re.compile(r"\bP\. ?(?:P\. ?){0,2}S\b|\bP{1,3}S\b")
 _OPENS_RESPONSE = re.compile(rf"(?:^|, |{RESPONSE} {MODAL} )(?:start|begin|open) {gap(3)}with $")
 _ASKS_FOR_POSTSCRIPT = re.compile(
@@ -225,7 +227,7 @@ def _options(instruction: Instruction, index: int) -> tuple[str, ...]:
         phrase, _, rest = instruction.cased[bare.end() :].strip().partition("\n")
         if bare[0].endswith(" ") and _GOES_ON.search(phrase):
             return ()
-        if re.search(QUOTE, phrase):
+        if _QUOTE.search(phrase):
             return prompt.quotes(phrase[0])
         # Without quotation marks, nothing says whether a further sentence belongs to the phrase.
         is_complete = not rest or _NOTHING_FOLLOWS.match(rest)
@@ -241,8 +243,8 @@ def _literal_opening(template: str) -> str:
 
 def _quoted_marker(instruction: Instruction) -> re.Match[str] | None:
     """As in 'add a note starting with "P.S."'."""
-    marks = () if instruction.text.isascii() else re.finditer(QUOTE, instruction.text)
-    mark = next((mark for mark in marks if is_postscript_marker("".join(instruction.prompt.quotes(mark[0])))), None)
+    marks, phrases = _QUOTE.finditer(instruction.text), instruction.prompt.phrases
+    mark = next((mark for mark in marks if is_postscript_marker(phrases.get(mark[0], ""))), None)
     return None if mark and _OPENS_RESPONSE.search(instruction.before(mark.start())) else mark
 
 
@@ -258,5 +260,5 @@ def postscript(instruction: Instruction) -> Iterator[Postscript]:
     if is_asked_for and polarity(instruction, mention.start()) == "wanted":
         if marker := _MARKER.search(instruction.prompt.restore(instruction.cased[mention.start() :])):
             yield Postscript(marker=marker[0] + "." if "." in marker[0] else marker[0])
-        elif not re.search(QUOTE, instruction.after(mention.start())):
+        elif not _QUOTE.search(instruction.after(mention.start())):
             yield Postscript()

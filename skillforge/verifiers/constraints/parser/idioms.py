@@ -17,36 +17,40 @@ _EDGE_WORD = r"(?:very )?(?:(?P<first>first|opening)|last|final|closing) words?"
 
 # Each has cues, of which a sentence must hold one, then a pattern and its replacement.
 _IDIOMS = [
-    (Cued(cues.replace(" ", "|"), f"(?i){pattern}"), plain)
+    (Cued(cues, f"(?i){pattern}"), plain)
     for cues, pattern, plain in (
-        ("out", rf"{_NOT_DENIED}\b(?:leav|keep)(?:e|ing)? ({_NAMED})out(?: of it)?\b", r"avoid \1"),
+        (" out", rf"{_NOT_DENIED}\b(?:leav|keep)(?:e|ing)? ({_NAMED})out(?: of it)?\b", r"avoid \1"),
         (
-            "out clear away skip drop ditch omit",
+            " out|clear of|away from|skip|drop|ditch|omit",
             rf"{_NOT_DENIED}\b(?:(?:leav(?:e|es|ing)|cut) out|(?:steer|stay|keep)(?:s|ing)? (?:clear of|away from)"
             rf"|skip(?:s|ping)?|drop|ditch|omit(?:s|ting)){_TEXT_FOLLOWS}",
             "avoid",
         ),
-        ("avoid exclud", r"\b(?:that|which) (?:avoids?|excludes?)\b", "without"),
-        ("free devoid zero", rf"\b(?:free (?:of|from)|devoid of|with zero){_TEXT_FOLLOWS}", "without"),
+        ("avoid|exclud", r"\b(?:that|which) (?:avoids?|excludes?)\b", "without"),
+        ("free |devoid|with zero", rf"\b(?:free (?:of|from)|devoid of|with zero){_TEXT_FOLLOWS}", "without"),
         (
             "-free",
             r"\b(?:(?:keep|make) it|be) (comma|emoji|digit|contraction|hashtag|bullet)-free\b",
             r"use no \1s",
         ),
         ("limits", r"\b(is|are) off[- ]limits\b", r"\1 forbidden"),
-        ("work slip weav squeez sneak", rf"\b(?:work|slip|weave|squeeze|sneak) ({_NAMED})in(?:to it)?\b ?", r"use \1"),
         (
-            "work slip weav squeez sneak throw",
+            "work |slip |weave |squeeze |sneak ",
+            rf"\b(?:work|slip|weave|squeeze|sneak) ({_NAMED})in(?:to it)?\b ?",
+            r"use \1",
+        ),
+        (
+            "work|slip|weav|squeez|sneak|throw",
             rf"\b(?:work|slip|weav|squeez|sneak|throw)(?:e|es|s|ing|ping)? in{_TEXT_FOLLOWS}",
             "include",
         ),
-        ("kick lead", r"\b(?:kick(s|ing)? (?:it |things )?off|lead(s|ing)?(?: off)?)(?= with\b)", r"start\1\2"),
-        ("wrap round", r"\b(?:wrap(?:p(?=ing))?|round)(s|ing)? (?:it |things )?(?:up|off)(?= with\b)", r"end\1"),
-        ("which", r", the last of which is (?=a question)", ", and end with "),
+        ("kick|lead", r"\b(?:kick(s|ing)? (?:it |things )?off|lead(s|ing)?(?: off)?)(?= with\b)", r"start\1\2"),
+        ("up with|off with", r"\b(?:wrap(?:p(?=ing))?|round)(s|ing)? (?:it |things )?(?:up|off)(?= with\b)", r"end\1"),
+        ("last of which", r", the last of which is (?=a question)", ", and end with "),
         ("single-", r"\bsingle-(?=sentence|paragraph|line|word)", "one-"),
-        ("two", r"\b(?:a|one) (sentence|paragraph|line|word) or two\b", r"1 to 2 \1s"),
+        (" or two", r"\b(?:a|one) (sentence|paragraph|line|word) or two\b", r"1 to 2 \1s"),
         (
-            "no",
+            "no |none of",
             r"\b(?:no|none of the) (?:single )?(sentence|line|paragraph|bullet|item|section)(?: point)?s?"
             r" (?:should|must|may|can|shall)\b",
             r"each \1 must not",

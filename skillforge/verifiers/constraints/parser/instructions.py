@@ -1,7 +1,7 @@
 """Finds the sentences of a prompt that instruct the writer, and sets quoted or pasted material aside."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
@@ -95,25 +95,19 @@ _NOT_BINDING = re.compile(
 
 class Prompt(NamedTuple):
     text: str  # with each quotation replaced by one character
-    quotations: tuple[re.Match[str], ...]
+    # By that character: the quotations that are short enough to be phrases, and those to be put back as written.
+    phrases: Mapping[str, str]
+    examples: Mapping[str, str]
 
     def quotes(self, fragment: str) -> tuple[str, ...]:
-        """The quotations in `fragment` that are short enough to be phrases."""
-        found = (self._quotation(mark) for mark in _QUOTE.findall(fragment))
-        short = (match for match in found if match.end() - match.start() <= LONGEST_PHRASE)
-        return tuple(phrase for match in short if (phrase := " ".join(match[match.lastindex or 0].split())))
+        """The phrases that `fragment` quotes."""
+        return tuple(filter(None, map(self.phrases.get, _QUOTE.findall(fragment))))
 
     def restore(self, fragment: str) -> str:
         """Puts short quotations back. A long one is source text, and stays hidden."""
-
-        def original(mark: re.Match[str]) -> str:
-            quotation = self._quotation(mark[0])
-            return quotation[0] if quotation.end() - quotation.start() <= _LONGEST_EXAMPLE else mark[0]
-
-        return _QUOTE.sub(original, fragment)
-
-    def _quotation(self, mark: str) -> re.Match[str]:
-        return self.quotations[ord(mark) - FIRST_QUOTE]
+        if fragment.isascii():
+            return fragment
+        return _QUOTE.sub(lambda mark: self.examples.get(mark[0], mark[0]), fragment)
 
 
 class Instruction(NamedTuple):
@@ -174,16 +168,21 @@ def _near_either_end(instructions: list[Instruction]) -> list[Instruction]:
 
 
 def _set_quotations_aside(text: str) -> Prompt:
-    quotations: list[re.Match[str]] = []
+    marks = map(chr, range(FIRST_QUOTE, FIRST_QUOTE + _MOST_QUOTES))
+    phrases: dict[str, str] = {}
+    examples: dict[str, str] = {}
 
     def replace(match: re.Match[str]) -> str:
-        if len(quotations) == _MOST_QUOTES:
+        if (mark := next(marks, None)) is None:
             return " "
-        quotations.append(match)
-        return chr(FIRST_QUOTE + len(quotations) - 1)
+        if len(match[0]) <= LONGEST_PHRASE:
+            phrases[mark] = " ".join(match[match.lastindex or 0].split())
+        if len(match[0]) <= _LONGEST_EXAMPLE:
+            examples[mark] = match[0]
+        return mark
 
     masked = _QUOTATION.sub(replace, text if text.isascii() else _QUOTE.sub("", text)).replace("\u2019", "'")
-    return Prompt("\n".join([" ".join(line.split()) for line in masked.split("\n")]), tuple(quotations))
+    return Prompt("\n".join([" ".join(line.split()) for line in masked.split("\n")]), phrases, examples)
 
 
 def _sentences(text: str) -> Iterator[tuple[str, bool]]:

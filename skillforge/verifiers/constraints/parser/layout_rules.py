@@ -23,7 +23,7 @@ LAYOUTS: dict[Unit, str] = {
     "item": r"lists",
 }
 _HELD_BY = {"heading": "section", "bold_span": "section", "sub_bullet": "item"}
-_LAYOUT = re.compile(r"\b(?:" + "|".join(f"(?P<{unit}>{noun})" for unit, noun in LAYOUTS.items()) + r")\b")
+_LAYOUT = re.compile(r"\b(?=\w)(?:" + "|".join(f"(?P<{unit}>{noun})" for unit, noun in LAYOUTS.items()) + r")\b")
 _CODE_LANGUAGE = any_of(
     "python, javascript, typescript, java, sql, bash, rust, ruby, html, css, yaml, xml, php, kotlin, swift, haskell"
 )

@@ -29,6 +29,9 @@ class Cued:
     def finditer(self, text: str) -> Iterable[re.Match[str]]:
         return self.compiled.finditer(text) if self.is_cued(text) else ()
 
+    def findall(self, text: str) -> list[str]:
+        return self.compiled.findall(text) if self.is_cued(text) else []
+
     def remove(self, text: str) -> str:
         return self.compiled.sub("", text) if self.is_cued(text) else text
 

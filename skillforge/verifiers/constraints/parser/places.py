@@ -12,9 +12,11 @@ _SPELLED = """first second third fourth fifth sixth seventh eighth ninth tenth e
 _POSITIONS = {word: index for index, word in enumerate(_SPELLED.split(), start=1)}
 _FROM_START = rf"(?:{'|'.join(_POSITIONS)}|[1-9]\d{{0,2}}[- ]?(?:st|nd|rd|th))"
 _POSITIONS |= {"opening": 1, "next": 2, "penultimate": -2}
+# Spares most words the many alternatives.
+_OPENS_ORDINAL = r"(?=\d|f[io]|s[ei]|t(?:hi|[ew])|e[il]|n[ei]|la|pe|op|c[lo])"
 ORDINAL = (
-    rf"(?<![\w-])(?:(?:{_FROM_START}|next)[- ](?:(?:to|from)[- ](?:the )?)?last|{_FROM_START}|last|final|penultimate"
-    r"|(?<=the )(?:opening|closing|concluding))\b"
+    rf"(?<![\w-]){_OPENS_ORDINAL}(?:(?:{_FROM_START}|next)[- ](?:(?:to|from)[- ](?:the )?)?last"
+    rf"|{_FROM_START}|last|final|penultimate|(?<=the )(?:opening|closing|concluding))\b"
 )
 
 PIECE = any_of(
@@ -54,10 +56,11 @@ _PLACED = re.compile(
 )
 _ASKS_WHETHER = re.compile(any_of("tell, say, state, explain, decide, determine, check, know"))
 _FRONTED = re.compile(
+    r"(?:^|(?=[;,]|and |but |that |sure |ensure ))(?:"  # spares most places the three alternatives
     rf"(?:^|[;,] |\b(?:and|but) )(?:{_IF}|{_EXCEPTION})[^,;]{{1,100}}, [^,;]*$"
     rf"|^(?P<place>{_PREPOSITION} {_PLACE})[^,;]{{0,40}}, [^,;]*$"
     rf"|(?:^|[;,] |\b(?:and|but|that|sure|ensure) ){_PLACE} (?:(?:of|in) {gap(3)})?"
-    rf"(?:{MODAL}|includes?|contains?|has|uses?|mentions?) (?:(?!and )[^\s,;:]{{1,30}} ){{0,5}}$"
+    rf"(?:{MODAL}|includes?|contains?|has|uses?|mentions?) (?:(?!and )[^\s,;:]{{1,30}} ){{0,5}}$)"
 )
 _EDGE_VERB = re.compile(r"(?:start|begin|open|end|finish|clos|conclud|sign)")
 

@@ -56,7 +56,10 @@ _COMPARISON = (
 _LONGEST_COMPARISON = 60
 _PREFIX = re.compile(rf"(?:\b(?=[a-z])(?:{_COMPARISON}|(?:between|from) )|(?P<tilde>~ ?))$")
 _AMOUNT = re.compile(rf"(?P<low>{NUMBER})(?:(?P<link> ?[-\u2013] ?| to | or | and )(?P<high>{NUMBER}))?")
-SUFFIX = re.compile(rf"(?: long| in length| (?:in )?total)?,?(?:(?P<more>{_OR_MORE})|(?P<less>{_OR_LESS}))")
+SUFFIX = re.compile(
+    r"(?=[+,]| [ailmot])"  # lets a search pass quickly over other text
+    rf"(?: long| in length| (?:in )?total)?,?(?:(?P<more>{_OR_MORE})|(?P<less>{_OR_LESS}))"
+)
 _TOLERANCE = 0.2  # how far "about 100" reaches
 
 

@@ -1,7 +1,8 @@
 """Turns what the rules found into one consistent set of checks."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 from ..checks import Check
 from ..checks.base import Bounded
@@ -21,23 +22,24 @@ _MAY_COVER = {
 }
 
 
-def reconcile(found: list[Check]) -> tuple[Check, ...]:
-    checks = _merged(found)
-    exact = [check for check in checks if (check.unit if check.kind == "count" else check.kind) in _MAY_COVER]
-    return tuple(check for check in checks if not any(_covers(other, check) for other in exact))
+class Reconciled(NamedTuple):
+    checks: tuple[Check, ...]
+    dropped: set[Check]  # those kept in no form: the contradictory ones, and those past the limit
 
 
-def honoured(found: list[Check]) -> set[Check]:
-    """Those that `reconcile` keeps in some form: not the contradictory ones, nor those past its limit."""
-    subjects = set(map(_subject, _merged(found)))
-    return {check for check in found if _subject(check) in subjects}
-
-
-def _merged(found: list[Check]) -> list[Check]:
+def reconcile(found: list[Check]) -> Reconciled:
     groups: dict[Hashable, list[Check]] = defaultdict(list)
     for check in found:
         groups[_subject(check)].append(check)
-    return [check for group in groups.values() for check in _merge(group)][:MOST_CHECKS]
+    checks: list[Check] = []
+    dropped: set[Check] = set()
+    for group in groups.values():
+        if len(checks) < MOST_CHECKS and (merged := _merge(group)):
+            checks.append(merged)
+        else:
+            dropped.update(group)
+    exact = [check for check in checks if (check.unit if check.kind == "count" else check.kind) in _MAY_COVER]
+    return Reconciled(tuple(check for check in checks if not any(_covers(other, check) for other in exact)), dropped)
 
 
 def additions(known: Sequence[Check], proposed: list[Check]) -> tuple[Check, ...]:
@@ -46,7 +48,7 @@ def additions(known: Sequence[Check], proposed: list[Check]) -> tuple[Check, ...
     named = {word for check in known for word in _named_words(check)}
     return tuple(
         check
-        for check in reconcile(proposed)
+        for check in reconcile(proposed).checks
         if _subject(check) not in subjects
         and not any(_covers(other, check) for other in known)
         and not (isinstance(check, Forbidden | Keyword) and set() < _named_words(check) <= named)
@@ -77,17 +79,18 @@ def _subject(check: Check) -> Hashable:
     return check
 
 
-def _merge(group: list[Check]) -> Iterator[Check]:
+def _merge(group: list[Check]) -> Check | None:
     """Instructions that contradict each other are about different pieces of the response, so neither is kept."""
     if len(group) == 1 or len(set(group)) == 1:
-        yield group[0]
-    elif shapes := [check for check in group if isinstance(check, Json)]:
-        yield max(shapes, key=lambda check: len(check.describe().replace("object or array", "")))  # the most detailed
-    elif bounded := [check for check in group if isinstance(check, Bounded)]:
+        return group[0]
+    if shapes := [check for check in group if isinstance(check, Json)]:
+        return max(shapes, key=lambda check: len(check.describe().replace("object or array", "")))  # the most detailed
+    if bounded := [check for check in group if isinstance(check, Bounded)]:
         minimum = max((check.minimum for check in bounded if check.minimum is not None), default=None)
         maximum = min((check.maximum for check in bounded if check.maximum is not None), default=None)
         if maximum is None or (minimum or 0) <= maximum:
-            yield group[0].model_copy(update={"minimum": minimum, "maximum": maximum})
+            return group[0].model_copy(update={"minimum": minimum, "maximum": maximum})
+    return None
 
 
 def _covers(check: Check, other: Check) -> bool:

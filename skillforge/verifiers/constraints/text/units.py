@@ -77,7 +77,8 @@ def _spans(pattern: re.Pattern[str], text: str) -> int:
 def _words(text: str) -> int:
     """The marker of a list item counts, as it does in `wc -w`. No other free-standing mark does."""
     markers = sum(line.role in ("bullet", "numbered") and has_content(line.body) for line in read_lines(text))
-    return len(split_words(_UNSEGMENTED.sub(" w ", without_markers(text)))) + markers
+    shown = without_markers(text)
+    return len(split_words(shown if shown.isascii() else _UNSEGMENTED.sub(" w ", shown))) + markers
 
 
 def _sub_bullets(text: str) -> int:
