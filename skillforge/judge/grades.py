@@ -229,4 +229,4 @@ def _wording(criterion: Criterion) -> str:
         return f"{criterion.question} (Its {low} is a grade of 0 here, and its {high} a grade of {TOP_GRADE}.)"
     good = "yes" if criterion.answer else "no"
     compare = " Compare the responses." if criterion.scope == "relative" else ""
-    return f"{criterion.question} (The best response gets a clear {good}.){compare}"
+    return f"{criterion.question} (A clear {good} earns the top grade.){compare}"
