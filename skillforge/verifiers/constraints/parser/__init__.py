@@ -85,8 +85,9 @@ def read_constraints(prompt: str) -> ParsedPrompt:
     sentences = read_sentences(prompt)
     by_sentence = [_checks_in(sentence) if sentence.role == "instruction" else [] for sentence in sentences]
     instructions = [sentence for sentence in sentences if sentence.role == "instruction"]
-    own, repeated = list(chain(*by_sentence)), list(repeated_request(prompt, instructions))
-    laid_out = [*template_parts(prompt, instructions, own), *listed_choices(instructions)]
+    own = list(chain(*by_sentence))
+    repeated: list[Check] = list(repeated_request(prompt, instructions))
+    laid_out: list[Check] = [*template_parts(prompt, instructions, own), *listed_choices(instructions)]
     checks, dropped = reconcile([*repeated, *own, *laid_out])
     shared = [check for check in (*repeated, *laid_out) if check not in dropped and check not in own]
     if dropped:

@@ -236,7 +236,8 @@ def _read_spans(text: str, checks: Sequence[Check]) -> Iterator[tuple[int, int]]
             if ("word", position_of(nth[1])) in places:
                 yield nth.span()
     has_edge = any(check.kind in ("starts_with", "ends_with") for check in checks)
-    for pattern in (SUFFIX, _NAMES_RESPONSE, _SHOWS_FORM, *[_OBJECT_OF_EDGE] * has_edge):
+    patterns: list[re.Pattern[str] | Cued] = [SUFFIX, _NAMES_RESPONSE, _SHOWS_FORM, *[_OBJECT_OF_EDGE] * has_edge]
+    for pattern in patterns:
         yield from map(re.Match.span, pattern.finditer(text))
 
 
