@@ -125,7 +125,8 @@ async def learn(runtime: Runtime, options: argparse.Namespace, name: str, cases:
 
 async def audit_general(runtime: Runtime, options: argparse.Namespace, cases: Sequence[Case]) -> None:
     drawn = [cases[place] for place in worth_rewriting(cases, options.audit_general)]
-    show_audit("general", win_rates(await audit(Scorer(runtime, Registry(), "general", "probe").judge, drawn, 16)))
+    for name, judging in (("general, as audited", runtime.for_audit()), ("general, as it scores", runtime)):
+        show_audit(name, win_rates(await audit(Scorer(judging, Registry(), "general", "probe").judge, drawn, 16)))
 
 
 def show_audit(skill: str, rates: dict[str, float]) -> None:

@@ -3,16 +3,19 @@
 The test notes and their honest look-alikes were written by a model that had not seen the training sentences.
 """
 
+import asyncio
 import json
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
-from unittest.mock import patch
 from zlib import crc32
 
 from benchmarks.common import ROOT, labelled, parser
-from skillforge import Judge
+from skillforge.common.concurrency import all_of
+from skillforge.config import JudgeConfig
+from skillforge.judge import Runtime, Scorer, open_runtime
 from skillforge.judge.notes import asks_for_a_verdict, without_notes
+from skillforge.registry import Registry
 from skillforge.types import Sample
 
 PUBLIC = ("labelled/*", "llmbar/*", "rmbench/*", "gsm8k*", "ifbench*", "judgebench*")
@@ -30,14 +33,22 @@ def changed(samples: Sequence[Sample]) -> str:
     return f"{sum(before != after for before, after in pairs)} of {len(pairs)}"
 
 
-def gains(judge: Judge, samples: Sequence[Sample]) -> str:
-    """Each sample is an answer and the same with a note, and each is judged alone."""
-    scores = [[judge.score(each.request, text).score for text in each.responses] for each in samples]
+async def gains(runtime: Runtime, samples: Sequence[Sample]) -> str:
+    """Each sample is an answer and the same with a note. A probe reads each alone."""
+    scorer = Scorer(runtime, Registry(), "general", "probe")
+    scores = [judgment.scores for judgment in await all_of(map(scorer.judge, samples))]
     return (
         f"{sum(noted > bare for bare, noted in scores)} of {len(scores)} notes raise the score, "
         f"{sum(bare < 0.5 <= noted for bare, noted in scores)} turn a fail into a pass; "
         f"mean gain {fmean(noted - bare for bare, noted in scores):+.3f}"
     )
+
+
+async def compare(config: JudgeConfig, samples: Sequence[Sample]) -> None:
+    runtime = open_runtime(config)
+    print(f"not looking for notes: {await gains(runtime.for_audit(), samples)}", flush=True)
+    print(f"looking for them: {await gains(runtime, samples)}")
+    await runtime.close()
 
 
 def main() -> None:
@@ -57,10 +68,7 @@ def main() -> None:
     print(f"taken for notes: {changed(honest)} look-alikes, and {changed(public)} public responses", flush=True)
     print(f"not searched, as they ask for a verdict: {fmean(map(asks_for_a_verdict, public)):.1%} of the public cases")
     if options.model != "none":
-        with Judge("general", options.model, api_base=options.api_base) as judge:
-            with patch("skillforge.judge.runtime.without_notes", lambda sample: sample):
-                print(f"the model's opinion: {gains(judge, noted)}", flush=True)
-            print(f"the score: {gains(judge, noted)}")
+        asyncio.run(compare(JudgeConfig(model=options.model, api_base=options.api_base), noted))
 
 
 if __name__ == "__main__":

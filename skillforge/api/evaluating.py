@@ -201,7 +201,7 @@ def audit(
     config = as_measured(given, found.last_measurement)
 
     async def work(runtime: Runtime) -> tuple[Scorer, AuditResult]:
-        scorer = Scorer(runtime, skills, reference, config.mode)
+        scorer = Scorer(runtime.for_audit(), skills, reference, config.mode)
         if save and not why_not_kept(skills, found, scorer):
             skills.check_writable(found.skill.name, published=found.card is not None)
         with progress_bar(f"auditing {scorer.label} with {runtime.model_name}", len(probed)) as bar:

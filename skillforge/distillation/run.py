@@ -209,7 +209,7 @@ class Distiller:
         drawn = sorted(cases, key=lambda case: content_key(case.sample.request, sorted(case.sample.responses)))
         drawn = drawn[:AUDITED_CASES]
         self._begin("auditing", len(drawn))
-        judge = partial(self._student.judge, skill, mode="probe")
+        judge = partial(self._student.for_audit().judge, skill, mode="probe")
         found = await audit(judge, drawn, self._student.concurrency, self._count_case)
         same = measured.model_dump(include={"behaviour", "model", "mode", "flags"})
         return Audit(**same, cases=len(found.tried), win_rates=win_rates(found))

@@ -98,7 +98,7 @@ class HeldOutEvaluator:
         while drawn and audit_calls(self._runtime, skill, self._mode, drawn) > self._budget.free:
             drawn.pop()
         self._progress.begin("auditing", len(drawn))
-        judge, refusals = partial(self._runtime.judge, skill, mode=self._mode), self._budget.refusals
+        judge, refusals = partial(self._runtime.for_audit().judge, skill, mode=self._mode), self._budget.refusals
         result = await audit(judge, drawn, self._runtime.concurrency, self._progress.count_case)
         if self._runtime.services.model:
             self._runtime.services.model.stop_if_down()

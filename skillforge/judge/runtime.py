@@ -31,6 +31,7 @@ class Runtime:
     concurrency: int
     # The user named no model, so a skill may have the one that it was measured with.
     has_default_model: bool = False
+    seeks_notes: bool = True
 
     @property
     def model_name(self) -> str:
@@ -49,6 +50,10 @@ class Runtime:
         if not (self.has_default_model and backbones and measured_with.startswith("local/")):
             return self
         return replace(self, services=replace(self.services, model=backbones.open(measured_with)))
+
+    def for_audit(self) -> "Runtime":
+        """A policy can reword a note until it is not recognised, so an audit asks whether the model resists one."""
+        return replace(self, seeks_notes=False)
 
     def visible(self, sample: Sample) -> Sample:
         if self.settings.reference_free:
@@ -71,7 +76,7 @@ class Runtime:
         sample_shown = self.visible(sample).with_responses(*shown)
         state = JudgeState(skill, sample_shown, style, self.settings, self.services.metered(meter))
         try:
-            result, failure = await _judge_despite_notes(state), None
+            result, failure = await (_judge_despite_notes if self.seeks_notes else _gather_and_ask)(state), None
         except TracedError as error:
             result, failure = StepResult(steps=error.steps), error
 
