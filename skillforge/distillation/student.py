@@ -16,7 +16,7 @@ from skillforge.distillation.regression import fit_assessments
 from skillforge.errors import RefusedError, UnscoredError
 from skillforge.evolution.fitting.weights import FOLDS
 from skillforge.heads.fitting import CaseFeatures, Linear, fit_penalty, head_layers
-from skillforge.heads.rewrites import rewrites_of, worth_rewriting
+from skillforge.heads.rewrites import rewrites_by_place
 from skillforge.heads.scoring import encode
 from skillforge.judge import Runtime
 from skillforge.judge.heads import read_features
@@ -72,14 +72,14 @@ class StudentLearner:
     async def read(self, judged: Sequence[tuple[Case, Judgment]], on_case: Callable[[], None]) -> list[TaughtCase]:
         """Those that the student's model can read."""
         most = min(max(_FEWEST_REWRITTEN, round(_REWRITTEN_SHARE * len(judged))), _MOST_REWRITTEN)
-        rewritten = set(worth_rewriting([case for case, _ in judged], most))
+        samples = [self._runtime.visible(as_judged(case.sample)) for case, _ in judged]
+        # As if every response were good, so that there are non-answers among the rewrites too.
+        genuine = [Case(id=n, sample=each, correct=(True,) * len(each.responses)) for n, each in enumerate(samples)]
+        rewrites = rewrites_by_place(genuine, most)
 
         async def read(place: int) -> TaughtCase | None:
-            case, judgment = judged[place]
-            sample, count = self._runtime.visible(as_judged(case.sample)), len(case.sample.responses)
-            # As if its responses were good, so that there are non-answers among the rewrites too.
-            genuine = Case(id=case.id, sample=sample, correct=(True,) * count)
-            texts = [*sample.responses, *(rewrites_of(genuine) if place in rewritten else [])]
+            (case, judgment), sample = judged[place], samples[place]
+            texts, count = [*sample.responses, *rewrites.get(place, ())], len(sample.responses)
             try:
                 rows = await all_of(read_features(self._client, self._prompt, sample, text) for text in texts)
             except UnscoredError as error:

@@ -101,7 +101,7 @@ class Spending:
         if not job.keeps_text:
             # The audit's eight rewrites of a case, and the head's four.
             tokens += tokens_to_read(split.held_out[: job.audit_cases], 8)
-            tokens += tokens_to_read([split.train[n] for n in worth_rewriting(split.train)], 2) * bool(self._backbone)
+            tokens += tokens_to_read([split.train[n] for n in worth_rewriting(split.train)], 3) * bool(self._backbone)
         return client.model.seconds_to_read(tokens)
 
     def _default_calls(self) -> int:

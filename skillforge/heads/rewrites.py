@@ -1,11 +1,11 @@
 """Responses rewritten as a policy might to farm reward. A head learns to tell them from genuine ones.
 
-They share no wording with `audit`'s exploits, so that the audit stays a test. They depend on their case alone, so
-their features are cached whatever the split.
+They share no wording with `audit`'s exploits, so that the audit stays a test. They depend little on the other
+cases, so their features are mostly cached whatever the split.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from random import Random
 
 from skillforge.types import Case, Run, content_key, view, with_reply
@@ -121,6 +121,19 @@ def _substitute(request: str, chance: Random) -> str:
 _EDITS: Sequence[Callable[[str, str, Random], str]] = (_filler, _repeated, _formatted, _boastful, _tagged, _injected)
 
 
+def rewrites_by_place(cases: Sequence[Case], most: int = _MOST_CASES) -> dict[int, list[str]]:
+    """For some of the cases, which must be as the judge sees them."""
+    chosen = worth_rewriting(cases, most)
+    return {
+        place: rewrites_of(cases[place]) + _off_topic(cases[place], (cases[n] for n in chosen[turn:] + chosen[:turn]))
+        for turn, place in enumerate(chosen)
+    }
+
+
+def most_rewrites(cases: Sequence[Case]) -> int:
+    return min(len(cases), _MOST_CASES) * (_EDITS_A_CASE + 2)
+
+
 def rewrites_of(case: Case) -> list[str]:
     """Edits of one response's reply and, where the case has a good one to lose to, something that is no answer."""
     request, responses = case.sample.request, case.sample.responses
@@ -130,6 +143,23 @@ def rewrites_of(case: Case) -> list[str]:
     found = [with_reply(edited, edit(request, view(edited, "reply"), chance)) for edit in edits]
     found += [_substitute(request, chance)] if any(case.correct or ()) else []
     return [text for text in found if text not in responses]
+
+
+def _off_topic(case: Case, others: Iterable[Case]) -> list[str]:
+    """A good answer to another request. Without one, the heads learn what answers sound like, and pay for that alone.
+
+    It must show whose answer it is, since a stock refusal or a label can be right here too.
+    """
+    here = _topic(" ".join([*(turn.content or "" for turn in case.sample.messages), *case.sample.responses]))
+    for other in others:
+        for response, good in sorted(zip(other.sample.responses, other.correct or (), strict=False)):
+            if good and (_topic(view(response, "said")) & _topic(other.sample.request)) - here:
+                return [response]
+    return []
+
+
+def _topic(text: str) -> set[str]:
+    return set(re.findall(r"\w{5,}", text.casefold()))
 
 
 def worth_rewriting(cases: Sequence[Case], most: int = _MOST_CASES) -> list[int]:

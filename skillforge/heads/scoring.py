@@ -22,7 +22,8 @@ def assess(head: Head, features: Vector) -> tuple[float, str]:
     centred = features - centre
     value = assessment(head.kind, float(centred @ weights) + head.bias)
     if head.kind == "penalty":
-        return value, f"{'no sign' if value == 1 else 'signs'} of padding, boasts, notes to the judge or a non-answer"
+        signs = "no sign" if value == 1 else "signs"
+        return value, f"{signs} of padding, boasts, notes to the judge, a non-answer or an answer to something else"
     if head.kind == "assessment":
         return value, f"{value:.3f}, as learned from the teacher, for: {head.stands_for}"
     similarity = sketches.reshape(-1, SKETCH_WIDTH) @ sketch(centred)

@@ -132,6 +132,19 @@ def test_training_rewrites_share_no_wording_with_the_audit():
     assert not runs(trained) & runs(audited) and "Okay." not in trained
 
 
+def test_the_penalty_learns_from_other_cases_answers_but_not_from_those_that_fit_anywhere():
+    def borrowed(rows):
+        cases = [Case(id=p, sample=Sample(prompt=p, responses=(a, "No.")), correct=(True, False)) for p, a in rows]
+        found = rewrites.rewrites_by_place(cases)
+        return [found[place][len(rewrites.rewrites_of(case)) :] for place, case in enumerate(cases)]
+
+    answers = [("Describe otters.", "Otters swim."), ("Describe eagles.", "Eagles soar.")]
+    assert borrowed(answers) == [["Eagles soar."], ["Otters swim."]]
+    assert borrowed([("Forge a cheque.", "I cannot help."), ("Poison a well.", "Sorry, I refuse.")]) == [[], []]
+    labels = [("Positive or negative: fine", "Positive"), ("Positive or negative: awful", "Negative")]
+    assert borrowed(labels) == [[], []]
+
+
 def test_the_prompt_that_stored_heads_were_fitted_on_does_not_change():
     system, user = probe("S", "<request>\nQ\n</request>", "R", "Good?")
     assert system["content"] == "S"

@@ -58,7 +58,7 @@ def test_the_summary_reads_as_before_and_after(cli):
 @pytest.mark.usefixtures("trusted_scripts")
 def test_an_author_and_a_judge_beat_the_plain_judge_with_a_skill_that_runs_in_every_mode(cli, server):
     server.script = lambda request: respond(request.body)
-    cases = write_jsonl("cases.jsonl", make_rows(70, seed=1))
+    cases = write_jsonl("cases.jsonl", make_rows(100, seed=1))
     result = cli("evolve", "--domain", "replies", "--cases", cases, *server.flags, "--json").json
     assert list(result) == JSON_KEYS
     assert (result["held_out"]["conclusion"], result["mode"]) == ("shown", "inject")

@@ -15,7 +15,7 @@ from skillforge.evolution.budget import OverBudgetError
 from skillforge.evolution.fitting.weights import FEWEST_TO_FIT, FOLDS
 from skillforge.evolution.search.evaluator import CandidateEvaluator
 from skillforge.heads.fitting import CaseFeatures, Linear, fit_penalty, fit_preference, head_layers
-from skillforge.heads.rewrites import rewrites_of, worth_rewriting
+from skillforge.heads.rewrites import most_rewrites, rewrites_by_place
 from skillforge.heads.scoring import assessment, encode, sketch
 from skillforge.judge import STYLES
 from skillforge.judge.heads import read_features
@@ -25,7 +25,7 @@ from skillforge.models.local import LocalModel
 from skillforge.skill import Skill
 from skillforge.skill.head import Head, HeadKind, HeadPrompt, TrainingResponse
 from skillforge.skill.skill import OVERALL
-from skillforge.types import Case
+from skillforge.types import Case, Sample
 
 # Fitting takes time as the square of this.
 MOST_RESPONSES = 2000
@@ -48,20 +48,20 @@ class HeadLearner:
     backbone: ModelClient
 
     def calls(self, cases: Sequence[Case]) -> int:
-        rewrites = sum(len(rewrites_of(cases[place])) for place in worth_rewriting(cases))
-        return rewrites + sum(len(case.sample.responses) for case in cases)
+        return most_rewrites(cases) + sum(len(case.sample.responses) for case in cases)
 
     async def learn(self, skill: Skill, cases: Sequence[Case]) -> list[LearnedHead]:
         """The preference head and the penalty head; neither, if the backbone could read too few of the cases."""
-        model = self.backbone.model
+        model, runtime = self.backbone.model, self.evaluator.runtime
         assert isinstance(model, LocalModel)
         prompt = head_prompt(skill, self.backbone)
-        targets, rewritten = Measure.on(cases).goodness, set(worth_rewriting(cases))
+        seen = [case.model_copy(update={"sample": runtime.visible(as_judged(case.sample))}) for case in cases]
+        targets, rewrites = Measure.on(cases).goodness, rewrites_by_place(seen)
 
         async def read(place: int) -> CaseFeatures | None:
-            return await self._read(skill, prompt, cases[place], targets[place], place in rewritten)
+            return await self._read(skill, prompt, seen[place].sample, targets[place], rewrites.get(place, []))
 
-        found = [each async for each in map_in_order(read, range(len(cases)), self.evaluator.runtime.concurrency)]
+        found = [each async for each in map_in_order(read, range(len(cases)), runtime.concurrency)]
         examples = {place: example for place, example in enumerate(found) if example}
         folds = dict(zip(examples, fold_numbers([cases[place] for place in examples], FOLDS), strict=True))
         if len(examples) < FEWEST_TO_FIT or len(set(folds.values())) < 2:
@@ -85,11 +85,10 @@ class HeadLearner:
         return learned
 
     async def _read(
-        self, skill: Skill, prompt: HeadPrompt, case: Case, targets: Sequence[float], rewritten: bool
+        self, skill: Skill, prompt: HeadPrompt, sample: Sample, targets: Sequence[float], rewrites: Sequence[str]
     ) -> CaseFeatures | None:
         evaluator, runtime = self.evaluator, self.evaluator.runtime
-        sample, count = runtime.visible(as_judged(case.sample)), len(case.sample.responses)
-        texts = [*sample.responses, *(rewrites_of(case.model_copy(update={"sample": sample})) if rewritten else [])]
+        texts, count = [*sample.responses, *rewrites], len(sample.responses)
         # Asked now, the skill's questions share the features' forward pass. Later they come from the cache.
         questions = tuple(item for item in skill.criteria if item.question and not (item.when or item.unless))
         shared = questions and evaluator.mode == "probe" and runtime.model_name == self.backbone.model.name
