@@ -1,6 +1,6 @@
 """Converts a SmolLM2 or SmolLM3 checkpoint for llama.cpp's server, whose conda package brings no converter.
 
-Usage: python scripts/to_gguf.py HUB_ID OUT.gguf [Q8_0|F16|BF16]
+Usage: python scripts/to_gguf.py HUB_ID OUT.gguf [Q8_0|Q4_0|F16|BF16]
 """
 
 import json

@@ -1,14 +1,13 @@
 """`plain`, `inject` and `agent` on generated pairs that a line of code settles, with SmolLM3-3B behind llama.cpp.
 
 Run `scripts/setup-server --3b` first, and put a llama-server that is built for this CPU on PATH: conda-forge's uses no
-AVX. A run that was stopped resumes from the cache. So few pairs rank nothing: this shows whether
-the loop works, and what it costs.
+AVX. A run that was stopped resumes from the cache. So few pairs rank nothing: this shows whether the loop works, and
+what it costs.
 """
 
 import argparse
 import random
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from datetime import date, timedelta
 from pathlib import Path
@@ -27,6 +26,7 @@ WEIGHTS = "smollm3-3b.gguf"
 PORT = 18317
 # Thinking takes minutes a reply on a CPU.
 NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
+MOST_TOKENS = 700
 
 # A question, its answer, and a step that leads to a wrong answer which looks as likely.
 Problem = tuple[str, int, int]
@@ -100,23 +100,22 @@ def figures(result: Evaluation) -> dict[str, str]:
     }
 
 
-def run(judge: Judge, cases: Sequence[Case], record: Path, at_once: int) -> Evaluation:
-    """Each pair is added to `record`. The cache keeps no token counts, so a resumed run finds them there."""
+def run(judge: Judge, cases: Sequence[Case], record: Path) -> Evaluation:
+    """A pair at a time, each added to `record`. The cache keeps no token counts, so a resumed run finds them there."""
     lines = record.read_text(encoding="utf-8").splitlines() if record.exists() else []
     earlier = [Judgment.model_validate_json(line) for line in reversed(lines)]
-
-    def judged(case: Case) -> Judgment:
+    judgments = []
+    for case in cases:
         judgment = judge.compare(case.sample.request, *case.sample.responses).model_copy(update={"id": case.id})
-        print(f"{judgment.mode}, {case.id}: {judgment.scores or judgment.reason}", flush=True)
         same = (old for old in earlier if old.model_copy(update={"usage": judgment.usage}) == judgment)
         if judgment.usage.cached_calls and (paid := next(same, None)):
-            return paid
-        with record.open("a", encoding="utf-8") as stream:
-            stream.write(judgment.model_dump_json() + "\n")
-        return judgment
-
-    with ThreadPoolExecutor(at_once) as pool:
-        return Evaluation(cases, list(pool.map(judged, cases)), [0.0] * len(cases))
+            judgment = paid
+        else:
+            with record.open("a", encoding="utf-8") as stream:
+                stream.write(judgment.model_dump_json() + "\n")
+        print(f"{judgment.mode}, {case.id}: {judgment.scores or judgment.reason}", flush=True)
+        judgments.append(judgment)
+    return Evaluation(cases, judgments, [0.0] * len(cases))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -128,7 +127,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     flags.add_argument("--model", default="hosted_vllm/SmolLM3-3B")
     flags.add_argument("--api-base", help="a server that is running already; default: start llama.cpp's")
     flags.add_argument("--threads", type=int, default=2)
-    flags.add_argument("--slots", type=int, default=4, help="pairs at once, which the server writes in one batch")
     flags.add_argument("--record", type=Path, default=SERVER_HOME / "agent_loop.jsonl", help="for every judgment")
     given = flags.parse_args(arguments)
     if not (given.api_base or (SERVER_HOME / WEIGHTS).exists()):
@@ -136,12 +134,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     cases, table = make_pairs(given.pairs, given.seed), {}
     given.record.parent.mkdir(parents=True, exist_ok=True)
-    own_server = llama_server(WEIGHTS, PORT, given.threads, given.slots)
-    with nullcontext(given.api_base) if given.api_base else own_server as address:
-        options: dict[str, Any] = {"api_base": address, "extra_body": NO_THINKING, "timeout": 1800}
+    with nullcontext(given.api_base) if given.api_base else llama_server(WEIGHTS, PORT, given.threads) as address:
+        options: dict[str, Any] = {"api_base": address, "extra_body": NO_THINKING, "timeout": 1800, "concurrency": 1}
+        options["max_tokens"] = MOST_TOKENS
         for mode in given.modes:
             with Judge(given.skill, given.model, mode=mode, **options) as judge:
-                table[mode] = figures(run(judge, cases, given.record, given.slots))
+                table[mode] = figures(run(judge, cases, given.record))
     print(f"\n{len(cases)} pairs, each in both orders\n\n| | {' | '.join(table)} |\n{'|---' * (len(table) + 1)}|")
     for name in next(iter(table.values())):
         print(f"| {name} | {' | '.join(column[name] for column in table.values())} |")

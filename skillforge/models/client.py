@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import asyncio
 import base64
 import copy
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from skillforge.errors import RefusedError, UnscoredError
@@ -35,6 +34,22 @@ Read = TypeVar("Read", Reading, Features)
 
 CUT_OFF = "the reply was cut off at the token limit; raise --max-tokens, or the server's own limit or context"
 _ECHOED_CHARACTERS = 2000
+_MOST_MISSES = 3
+
+
+@dataclass
+class _NativeTools:
+    """Whether to go on offering them. Some servers take `tools`, and then hold the model to none of them."""
+
+    are_offered: bool = True
+    have_worked: bool = False
+    _misses: int = 0
+
+    def note_miss(self, *, ran_on: bool) -> None:
+        """A reply that called no tool was of no use, and one without tools was. One that runs on costs minutes."""
+        self._misses += 1
+        if not self.have_worked and (ran_on or self._misses >= _MOST_MISSES):
+            self.are_offered = False
 
 
 class ModelClient:
@@ -50,8 +65,8 @@ class ModelClient:
         self.may_take_tools = not model.in_process
         self._retry = RetryPolicy(concurrency * 1000 if self.batches_requests else concurrency)
         self.cache = cache
-        # Once the server has refused tools it is not offered them again. Shared with metered twins.
-        self._tools_refused = asyncio.Event()
+        # Shared with metered twins.
+        self._tools = _NativeTools()
         self._versions = Versions(model, cache) if is_served(model) else None
 
     async def identity(self) -> Json:
@@ -131,21 +146,34 @@ class ModelClient:
         except BadReplyError as problem:
             repair = _repair_request(without_tools or request, reply, problem)
         try:
-            return read(await self._chat(repair))
+            repaired = read(await self._chat(repair))
         except BadReplyError as problem:
             raise BadReplyError(f"{problem}, also after one repair attempt") from None
+        if without_tools and not reply.tool_calls:
+            self._tools.note_miss(ran_on=False)
+        return repaired
 
     async def _first_reply(self, request: ChatRequest, without_tools: ChatRequest | None) -> Reply:
         if without_tools is None:
             return await self._chat(request)
-        if not self._tools_refused.is_set():
+        ran_on = False
+        if self._tools.are_offered:
             try:
-                return await self._chat(request)
+                reply = await self._chat(request)
+                self._tools.have_worked |= bool(reply.tool_calls)
+                return reply
             except ToolsUnsupportedError:
-                self._tools_refused.set()
+                self._tools.are_offered = False
             except BadToolCallError:  # only this request does without them
                 pass
-        return await self._chat(without_tools)
+            except CutOffError:
+                if self._tools.have_worked:
+                    raise
+                ran_on = True
+        reply = await self._chat(without_tools)
+        if ran_on:
+            self._tools.note_miss(ran_on=True)
+        return reply
 
     async def _chat(self, request: ChatRequest) -> Reply:
         reply = await self._call(lambda: self.model.chat(request), request, self.model.max_tokens or 0)

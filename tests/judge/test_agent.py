@@ -130,7 +130,7 @@ def test_a_model_that_will_not_stop_calling_tools_is_unscored(judge, server):
 
 
 def test_a_turn_that_runs_on_to_the_token_limit_ends_in_a_forced_answer(judge, server):
-    server.script = lambda request: completion("and so on", "length") if request.tools else GOOD(request)
+    server.script = lambda request: GOOD(request) if "No more tools" in request.text else completion("and", "length")
     judgment = judge().score("Hi", "good")
     assert (judgment.score, "cut off" in forced(judgment)[0]) == (0.9, True)
     assert judge().score("Hi", "good").usage.model_calls == 0

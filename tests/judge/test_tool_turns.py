@@ -109,3 +109,21 @@ def test_one_bad_call_is_one_bad_call(score, server, fault, tool_calls):
     lines = score(pairs(2), "--concurrency", 1, "--tool-calls", tool_calls).lines
     assert [line["best"] for line in lines] == [0, 0]
     assert ["tool_choice" in request.body for request in server.requests] == [True, tool_calls == "native", *[True] * 3]
+
+
+@pytest.mark.parametrize(("ending", "offers"), [("length", 1), ("stop", 3)])
+def test_a_model_that_only_recites_the_tools_is_asked_for_json_actions(judge, server, ending, offers):
+    server.script = lambda request: completion("<tools>{'type': 'func", ending) if request.tools else GOOD(request)
+    asking = judge()
+    judgments = [asking.score(f"Hi {number}", "good") for number in range(5)]
+    assert {(each.score, any(step.kind == "forced" for step in each.trace)) for each in judgments} == {(0.9, False)}
+    assert sum(bool(request.tools) for request in server.requests) == offers
+
+
+def test_tools_that_have_worked_are_still_offered_after_a_reply_runs_on(judge, server):
+    def script(request):
+        return completion("And", "length") if request.tools and "Hi 1" in request.text else GOOD(request)
+
+    server.script, asking = script, judge()
+    assert [asking.score(f"Hi {number}", "good").score for number in range(3)] == [0.9] * 3
+    assert server.requests[-1].tools

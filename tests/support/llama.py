@@ -19,15 +19,15 @@ _START_SECONDS = 120
 
 
 @contextmanager
-def llama_server(file: str = "model.gguf", port: int = 0, threads: int = 1, slots: int = 1) -> Iterator[str]:
+def llama_server(file: str = "model.gguf", port: int = 0, threads: int = 1) -> Iterator[str]:
     program = shutil.which("llama-server", path=f"{os.environ['PATH']}{os.pathsep}{SERVER_HOME / 'bin'}")
     weights = SERVER_HOME / file
     if not program or not weights.exists():
         pytest.skip("llama.cpp's server is not installed; run scripts/setup-server")
     with socket.create_server(("127.0.0.1", port)) as spare:
         port = spare.getsockname()[1]
-    # Without --n-predict, a reply that never ends would fill the whole context.
-    limits = f"--ctx-size {8192 * slots} --parallel {slots} --n-predict 2048 --threads {threads}".split()
+    # Without --n-predict, a reply that never ends would fill the whole context. Flash attention is slow on a CPU.
+    limits = f"--ctx-size 8192 --parallel 1 --n-predict 2048 --threads {threads} --flash-attn off".split()
     command = [program, "--model", str(weights), "--host", "127.0.0.1", "--port", str(port), *limits]
     with tempfile.TemporaryFile("w+") as log, subprocess.Popen(command, stdout=log, stderr=log) as server:
         try:
