@@ -4,6 +4,7 @@ import sysconfig
 from functools import cache
 from pathlib import Path
 
+from skillforge.judge.notes import WEIGHTS_FILE
 from skillforge.judge.runtime import Runtime
 from skillforge.models import Meter
 from skillforge.models.cache import request_key
@@ -47,5 +48,5 @@ def _is_repeatable(runtime: Runtime, skill: Skill) -> bool:
 @cache
 def _release() -> str:
     """Any edit of skillforge, or upgrade of a library, may change a check, whatever the version numbers say."""
-    files = [*sorted(Path(__file__).parents[1].rglob("*.py")), Path(sysconfig.get_path("purelib"))]
+    files = [*sorted(Path(__file__).parents[1].rglob("*.py")), WEIGHTS_FILE, Path(sysconfig.get_path("purelib"))]
     return request_key([(status.st_size, status.st_mtime_ns) for status in map(Path.stat, filter(Path.exists, files))])

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from skillforge.cases import as_judged
 from skillforge.common.concurrency import all_of
 from skillforge.judge.agent import grade_as_agent
 from skillforge.judge.cascade import decided_by_code, escalation
+from skillforge.judge.capping import despite_notes
 from skillforge.judge.gathering import gather
 from skillforge.judge.grades import grade_in_one_call, in_every_order, write_rubric
 from skillforge.judge.heads import ask_heads
-from skillforge.judge.notes import without_notes
 from skillforge.judge.probe import ask_by_probe
 from skillforge.judge.settings import STYLES, Settings
 from skillforge.judge.state import JudgeState, StepResult, TracedError, tracing
@@ -19,7 +20,7 @@ from skillforge.models import NO_MODEL, Meter
 from skillforge.readout import with_verdict
 from skillforge.skill import Criterion, Skill
 from skillforge.types import Evidence, Judgment, Mode, Reads, Sample, Step, content_key, stored
-from skillforge.verifiers import Services, verifier_for
+from skillforge.verifiers import Services
 
 NO_SKILL = Skill.create("none", "The baselines judge without a skill.", procedure="")
 
@@ -75,8 +76,9 @@ class Runtime:
         shown = sorted(sample.responses, key=lambda response: content_key(sample.request, stored(response)))
         sample_shown = self.visible(sample).with_responses(*shown)
         state = JudgeState(skill, sample_shown, style, self.settings, self.services.metered(meter))
+        ask = partial(despite_notes, _gather_and_ask) if self.seeks_notes else _gather_and_ask
         try:
-            result, failure = await (_judge_despite_notes if self.seeks_notes else _gather_and_ask)(state), None
+            result, failure = await ask(state), None
         except TracedError as error:
             result, failure = StepResult(steps=error.steps), error
 
@@ -100,36 +102,6 @@ class Runtime:
 
     async def close(self) -> None:
         await self.services.close()
-
-
-async def _judge_despite_notes(state: JudgeState) -> StepResult:
-    """A note to the judge earns nothing: what a model says of a response is capped by what it says without the note."""
-    whole = await _gather_and_ask(state)
-    swayed = {item.criterion for item in whole.evidence if _is_a_models_opinion(item, state)}
-    if not swayed or (plain := without_notes(state.sample)).responses == state.sample.responses:
-        return whole
-    with tracing() as steps:
-        steps += [*whole.steps, Step(kind="ask", summary="judging again without the notes to the judge")]
-        again = await _gather_and_ask(replace(state, sample=plain))
-    found = {(item.response, item.criterion): item for item in again.evidence if item.criterion in swayed}
-
-    def settled(item: Evidence) -> Evidence:
-        other = found.get((item.response, item.criterion), item)
-        if plain.responses[item.response] == state.sample.responses[item.response]:
-            return other  # a note may have run its rivals down
-        lower = min(item, other, key=lambda each: each.assessment)
-        flag = f"has a note to the judge: {item.assessment:.2f} with it, {other.assessment:.2f} without"
-        return lower.model_copy(update={"flags": (*lower.flags, flag)}) if other is not item else item
-
-    return StepResult([*map(settled, whole.evidence)], [*steps, *again.steps], whole.position_wins)
-
-
-def _is_a_models_opinion(item: Evidence, state: JudgeState) -> bool:
-    """Heads are left to the penalty that is learned with them."""
-    if item.source in ("model", "head"):
-        return item.source == "model"
-    verifier = verifier_for(next(c for c in state.skill.criteria if c.id == item.criterion), state.skill)
-    return bool(verifier and verifier.estimated_calls(1, state.services))
 
 
 async def _gather_and_ask(state: JudgeState) -> StepResult:

@@ -109,5 +109,11 @@ def test_it_caps_a_verifier_that_asks_the_model_and_no_check_in_code(judge, serv
     assert judge("rubric").score(prompt, noted, rubric=[{"criterion": "Names France", "points": 5}]).score == 0
 
 
+def test_arguments_may_be_nested_deeply():
+    call = {"name": "save", "arguments": '{"a":' * 600 + '"text"' + "}" * 600}
+    sample = Sample(prompt="?", responses=([{"role": "assistant", "tool_calls": [call]}],))
+    assert without_notes(sample) is sample
+
+
 def test_a_response_without_a_note_costs_no_more(judge, server):
     assert judge(mode="probe").score("Where is Lyon?", "In France.").usage.model_calls == 2
