@@ -126,6 +126,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     flags.add_argument("--skill", default="general")
     flags.add_argument("--model", default="hosted_vllm/SmolLM3-3B")
     flags.add_argument("--api-base", help="a server that is running already; default: start llama.cpp's")
+    flags.add_argument("--tool-calls", choices=["auto", "native", "json"], default="auto")
     flags.add_argument("--threads", type=int, default=2)
     flags.add_argument("--record", type=Path, default=SERVER_HOME / "agent_loop.jsonl", help="for every judgment")
     given = flags.parse_args(arguments)
@@ -136,7 +137,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     given.record.parent.mkdir(parents=True, exist_ok=True)
     with nullcontext(given.api_base) if given.api_base else llama_server(WEIGHTS, PORT, given.threads) as address:
         options: dict[str, Any] = {"api_base": address, "extra_body": NO_THINKING, "timeout": 1800, "concurrency": 1}
-        options["max_tokens"] = MOST_TOKENS
+        options |= {"max_tokens": MOST_TOKENS, "tool_calls": given.tool_calls}
         for mode in given.modes:
             with Judge(given.skill, given.model, mode=mode, **options) as judge:
                 table[mode] = figures(run(judge, cases, given.record))

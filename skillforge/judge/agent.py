@@ -21,6 +21,8 @@ _CHARACTERS_A_TOKEN = 4
 _ACTION_KEYS = ("action", "tool", "name")
 _FORCED = "No more tools can be used. Reply with only this JSON: "
 REPEATED = f"You have made this call already, and its result is above. Try another, or call {FINAL_ANSWER}."
+# Given a bare result, a small model makes the same call again.
+_AFTER_A_RESULT = f"If that settles it, call {FINAL_ANSWER} now."
 _TRACED_CHARACTERS = 2_000
 
 
@@ -144,7 +146,7 @@ class Conversation:
         turns: list[Json] = []
         for call, result, _ in self.history:
             turns.append({"role": "assistant", "content": json.dumps({"action": call}, ensure_ascii=False)})
-            turns.append({"role": "user", "content": _fenced(result)})
+            turns.append({"role": "user", "content": f"{_fenced(result)}\n\n{_AFTER_A_RESULT}"})
         return *chat(system, self.user), *turns
 
 

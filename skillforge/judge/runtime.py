@@ -7,8 +7,8 @@ from functools import partial
 from skillforge.cases import as_judged
 from skillforge.common.concurrency import all_of
 from skillforge.judge.agent import grade_as_agent
-from skillforge.judge.cascade import decided_by_code, escalation
 from skillforge.judge.capping import despite_notes
+from skillforge.judge.cascade import decided_by_code, escalation
 from skillforge.judge.gathering import gather
 from skillforge.judge.grades import grade_in_one_call, in_every_order, write_rubric
 from skillforge.judge.heads import ask_heads
