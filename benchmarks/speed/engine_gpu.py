@@ -59,7 +59,7 @@ def make_queries(cases: int, vocabulary: int, seed: int) -> dict[int, Query]:
 def useful_flops(model: Any, queries: dict[int, Query]) -> int:
     """Each distinct token once, attending to its ancestors alone, and the logits of one token a question."""
     config, tree = model.config, Tree(queries)
-    weights = sum(each.weight.numel() for each in model.model.layers.modules() if isinstance(each, torch.nn.Linear))
+    weights = sum(m.in_features * m.out_features for m in model.model.layers.modules() if hasattr(m, "in_features"))
     attention = 2 * config.num_hidden_layers * model.model.layers[0].self_attn.q_proj.out_features
     attended = int((tree.positions + 1).sum())
     return 2 * (weights * len(tree.tokens) + attention * attended + model.lm_head.weight.numel() * len(queries))

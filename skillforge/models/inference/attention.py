@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from skillforge.models.inference import cpu
 from skillforge.models.inference.memory import Memory, State
 from skillforge.models.inference.recurrent import Runs, advance, blank_state, stacked
 from skillforge.models.inference.tree import Tree
 
 # Smaller blocks compute less that is masked; a GPU needs larger ones to fill its multiprocessors.
-_CPU_BLOCK_TOKENS = 192
+_CPU_BLOCK_TOKENS = 128
 _GPU_BLOCK_TOKENS = 512
 # CUDA's kernel copies a mask whose rows do not start at a multiple of this.
 _MASK_ALIGNMENT = 16
@@ -62,9 +63,12 @@ class TreePass:
             keys, values = (each.index_select(0, seen).transpose(0, 1)[:, None] for each in (key, value))
             if sinks is not None:
                 keys, values, mask = with_sinks(keys, values, mask, sinks.view(*query.shape[:2], 1, 1))
-            part = nn.functional.scaled_dot_product_attention(
-                query[:, :, rows], keys.expand(group), values.expand(group), attn_mask=mask, scale=scale
-            )
+            if cpu.needs_own_kernels(query):
+                part = cpu.attention(query[:, :, rows], keys, values, mask, scale)
+            else:
+                part = nn.functional.scaled_dot_product_attention(
+                    query[:, :, rows], keys.expand(group), values.expand(group), attn_mask=mask, scale=scale
+                )
             parts.append(part.permute(2, 0, 1, 3))
         return torch.cat(parts).flatten(1, 2)
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface
 
-from skillforge.models.inference import recurrent
+from skillforge.models.inference import cpu, recurrent
 
 # Rotary positions, and layers of causal attention, with or without a window or sinks, or of the gated delta rule.
 # Anything else, such as ALiBi or capped scores, would give wrong numbers without an error.
@@ -48,6 +48,8 @@ def adapt(model: Any) -> None:
             fused = nn.RMSNorm(module.weight.shape, module.variance_epsilon)
             fused.weight = module.weight
             model.set_submodule(name, fused)
+    if cpu.needs_own_kernels(model):
+        cpu.pack_weights(model.get_decoder())
 
 
 def pass_inputs(model: Any, tokens: list[int], positions: Tensor, tree_pass: object) -> dict[str, Any]:
