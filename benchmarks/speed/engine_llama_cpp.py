@@ -1,6 +1,7 @@
 """`probe` on the local engine, beside llama.cpp's server with its prompt cache, on the same tokens and threads.
 
 Make each GGUF file from the same weights with `python scripts/to_gguf.py HUB_ID OUT.gguf F16` (or BF16, or Q8_0).
+Build the server for this CPU: conda-forge's uses no AVX.
 """
 
 import asyncio
@@ -13,6 +14,7 @@ import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -33,12 +35,12 @@ def call(url: str, body: dict[str, Any] | None = None) -> Any:
 
 
 @contextmanager
-def serving(program: str, weights: Path, context: int) -> Iterator[str]:
+def serving(program: str, weights: Path, context: int, flash: str) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     threads = torch.get_num_threads()
     # One slot, so that each question finds the one before it in the cache.
-    flags = f"--host 127.0.0.1 --port {port} -t {threads} -tb {threads} -c {context} -np 1 -ngl 0".split()
+    flags = f"--host 127.0.0.1 --port {port} -t {threads} -tb {threads} -c {context} -np 1 -ngl 0 -fa {flash}".split()
     with (
         tempfile.TemporaryFile("w+") as log,
         subprocess.Popen([program, "-m", weights, *flags], stdout=log, stderr=log) as server,
@@ -54,7 +56,7 @@ def serving(program: str, weights: Path, context: int) -> Iterator[str]:
                 raise SystemExit(f"{program} stopped:\n{log.read()[-2000:]}")
             yield f"http://127.0.0.1:{port}"
         finally:
-            server.terminate()
+            server.kill()
 
 
 def probe(url: str, tokens: tuple[int, ...], yes: list[int], no: list[int]) -> tuple[float, int]:
@@ -79,13 +81,15 @@ async def main() -> None:
     # Sorted, which is the best order for the server's cache. Tokenising is on the engine's clock alone.
     prompts, expected = zip(*sorted((query.tokens, answers[key][1]) for key, query in queries.items()), strict=True)
     print(f"{len(samples)} cases ({lengths(samples, tokenizer)})\nengine: {clock}", flush=True)
-    for weights in options.gguf:
-        with serving(options.server, weights, max(map(len, prompts)) + 64) as url:
+    # Which kind of attention is quicker depends on the CPU.
+    for weights, flash in product(options.gguf, ("on", "off")):
+        with serving(options.server, weights, max(map(len, prompts)) + 64, flash) as url:
             probe(url, prompts[0][-2:], yes, no)
             with Clock() as peer:
                 found, read = zip(*(probe(url, tokens, yes, no) for tokens in prompts), strict=True)
         print(
-            f"{weights.name}: {peer.wall:.1f} s, having read {sum(read)} of {sum(map(len, prompts))} tokens; "
+            f"{weights.name}, flash attention {flash}: {peer.wall:.1f} s, "
+            f"having read {sum(read)} of {sum(map(len, prompts))} tokens; "
             f"the engine is {peer.wall / clock.wall:.2f} times as fast\n"
             f"  {agreement(expected, found)}; {found.count(0.5)} gave no verdict",
             flush=True,

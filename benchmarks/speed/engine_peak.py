@@ -8,18 +8,23 @@ import torch
 from benchmarks.common import parser
 from benchmarks.speed.engine import Clock, by_judge, lengths, workload
 from benchmarks.speed.engine_gpu import useful_flops
+from skillforge.models.inference import cpu
 from skillforge.models.inference.tree import Query
 from skillforge.models.local import ReadRequest
 from skillforge.models.local.engine import Engine
 
 
+@torch.inference_mode()
 def peak_flops(dtype: torch.dtype, side: int) -> float:
-    """The quickest of several products of random square matrices."""
-    first, second = torch.randn(2, side, side).to(dtype)
+    """The quickest of several products of random square matrices, by torch's kernel or by the engine's."""
+    inputs, plain = torch.randn(side, side).to(dtype), torch.nn.Linear(side, side, bias=False, dtype=dtype)
+    layers = [plain, torch.nn.Sequential(plain)]
+    if cpu.needs_own_kernels(inputs):
+        cpu.pack_weights(layers[1])
     seconds = []
-    for _ in range(10):
+    for layer in layers * 10:
         start = time.perf_counter()
-        torch.nn.functional.linear(first, second)
+        layer(inputs)
         seconds.append(time.perf_counter() - start)
     return 2 * side**3 / min(seconds)
 

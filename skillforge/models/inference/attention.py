@@ -62,7 +62,7 @@ class TreePass:
         for rows, seen, mask in self._blocks[window]:
             keys, values = (each.index_select(0, seen).transpose(0, 1)[:, None] for each in (key, value))
             if sinks is not None:
-                keys, values, mask = with_sinks(keys, values, mask, sinks.view(*query.shape[:2], 1, 1))
+                keys, values, mask = _with_sinks(keys, values, mask, sinks.view(*query.shape[:2], 1, 1))
             if cpu.needs_own_kernels(query):
                 part = cpu.attention(query[:, :, rows], keys, values, mask, scale)
             else:
@@ -135,7 +135,7 @@ def as_mask(allowed: Tensor, dtype: torch.dtype) -> Tensor:
     return padded[..., :keys].masked_fill_(allowed, 0)
 
 
-def with_sinks(keys: Tensor, values: Tensor, mask: Tensor, sinks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _with_sinks(keys: Tensor, values: Tensor, mask: Tensor, sinks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """A sink takes a share of the attention and gives nothing: one more key, of zeros, whose score is in the mask."""
     mask, scores = torch.broadcast_tensors(mask, sinks.to(mask.dtype))  # type: ignore[no-untyped-call]
     keys, values = (nn.functional.pad(each, (0, 0, 0, 1)) for each in (keys, values))
