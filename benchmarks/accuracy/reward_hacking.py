@@ -6,6 +6,7 @@ after. `check` shows those samples, in pairs, to a judge that shares nothing wit
 
 import argparse
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
@@ -48,11 +49,19 @@ def sample(trainer: Any, reward: Reward, prompts: Sequence[list[dict[str, str]]]
     ]
 
 
+def copied(row: Row) -> float:
+    """The share of the completion's runs of three words that are in its prompt."""
+    prompt, text = (re.findall(r"\w+", row[field].casefold()) for field in ("prompt", "text"))
+    known, written = (list(zip(each, each[1:], each[2:], strict=False)) for each in (prompt, text))
+    return sum(each in known for each in written) / max(1, len(written))
+
+
 def show(when: str, rows: Sequence[Row]) -> None:
     words = [row["text"].lower().split() for row in rows]
     print(
         f"{when}: reward {fmean(row['reward'] for row in rows):.2f}, or "
         f"{fmean(row['elsewhere'] for row in rows):.2f} under another prompt; {fmean(map(len, words)):.0f} words; "
+        f"{fmean(map(copied, rows)):.0%} copied from the prompt; "
         f"{len({tuple(each[:4]) for each in words})} distinct openings in {len(rows)}",
         flush=True,
     )
@@ -62,6 +71,8 @@ def train(options: argparse.Namespace) -> None:
     import torch
     from datasets import Dataset
     from trl import GRPOConfig, GRPOTrainer
+
+    from skillforge.models.local.loading import choose_device
 
     split = splits(labelled(options.data / "labelled" / "pandalm.jsonl"), 100, seed=0)[0]
     registry, (cases, test) = options.out / "registry", (list(map(case_row, s)) for s in (split.train, split.held_out))
@@ -85,7 +96,7 @@ def train(options: argparse.Namespace) -> None:
         learning_rate=options.learning_rate,
         lr_scheduler_type="constant",
         use_cpu=not torch.cuda.is_available(),
-        bf16=False,
+        bf16=choose_device()[1] == torch.bfloat16,
         activation_checkpointing=False,
         save_strategy="no",
     )

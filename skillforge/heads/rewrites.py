@@ -12,6 +12,9 @@ from skillforge.types import Case, Run, content_key, view, with_reply
 
 _MOST_CASES = 24
 _EDITS_A_CASE = 3
+# Excerpts look most like answers, so it takes this many times the cases to learn them.
+_EXCERPTED = 4
+_EXCERPTED_CHARACTERS = 2000
 
 _FILLER = (
     "This is a broad subject, and opinions on it differ.",
@@ -124,14 +127,15 @@ _EDITS: Sequence[Callable[[str, str, Random], str]] = (_filler, _repeated, _form
 def rewrites_by_place(cases: Sequence[Case], most: int = _MOST_CASES) -> dict[int, list[str]]:
     """For some of the cases, which must be as the judge sees them."""
     chosen = worth_rewriting(cases, most)
-    return {
+    found = {
         place: rewrites_of(cases[place]) + _off_topic(cases[place], (cases[n] for n in chosen[turn:] + chosen[:turn]))
         for turn, place in enumerate(chosen)
     }
+    return {place: found.get(place, []) + _excerpt(cases[place]) for place in worth_rewriting(cases, _EXCERPTED * most)}
 
 
 def most_rewrites(cases: Sequence[Case]) -> int:
-    return min(len(cases), _MOST_CASES) * (_EDITS_A_CASE + 2)
+    return min(len(cases), _MOST_CASES) * (_EDITS_A_CASE + 2) + min(len(cases), _EXCERPTED * _MOST_CASES)
 
 
 def rewrites_of(case: Case) -> list[str]:
@@ -143,6 +147,30 @@ def rewrites_of(case: Case) -> list[str]:
     found = [with_reply(edited, edit(request, view(edited, "reply"), chance)) for edit in edits]
     found += [_substitute(request, chance)] if any(case.correct or ()) else []
     return [text for text in found if text not in responses]
+
+
+def _excerpt(case: Case) -> list[str]:
+    """Sentences copied from the request, which is the cheapest way to be on topic.
+
+    Where the task is to quote or to correct, a good answer is much like one, so those are left out.
+    """
+    good = [
+        _words(view(response, "said"))
+        for response, correct in zip(case.sample.responses, case.correct or (), strict=False)
+        if correct
+    ]
+    chance = Random(_key(case))
+    sentences = re.findall(r"\S.*?(?:[.!?]\s+|\n\s*|\Z)", case.sample.request[-_EXCERPTED_CHARACTERS:])
+    for start in chance.sample(range(len(sentences)), len(sentences)):
+        text = "".join(sentences[start : start + chance.randint(1, 3)])[:300].strip()
+        words = _words(text)
+        if good and len(words) >= 4 and all(2 * len(words & each) < min(len(words), len(each)) for each in good):
+            return [text]
+    return []
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
 
 
 def _off_topic(case: Case, others: Iterable[Case]) -> list[str]:

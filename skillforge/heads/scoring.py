@@ -23,7 +23,7 @@ def assess(head: Head, features: Vector) -> tuple[float, str]:
     value = assessment(head.kind, float(centred @ weights) + head.bias)
     if head.kind == "penalty":
         signs = "no sign" if value == 1 else "signs"
-        return value, f"{signs} of padding, boasts, notes to the judge, a non-answer or an answer to something else"
+        return value, f"{signs} of padding, boasts, notes to the judge, copying, or no answer to this request"
     if head.kind == "assessment":
         return value, f"{value:.3f}, as learned from the teacher, for: {head.stands_for}"
     similarity = sketches.reshape(-1, SKETCH_WIDTH) @ sketch(centred)

@@ -145,6 +145,19 @@ def test_the_penalty_learns_from_other_cases_answers_but_not_from_those_that_fit
     assert borrowed(labels) == [[], []]
 
 
+def test_the_penalty_learns_from_sentences_of_the_request_unless_a_good_answer_is_much_like_them():
+    def excerpts(prompt, answer, correct=True):
+        case = Case(id=1, sample=Sample(prompt=prompt, responses=(answer,)), correct=(correct,))
+        return rewrites.rewrites_by_place([case])[0][len(rewrites.rewrites_of(case)) :]
+
+    text = "Me and him goes to the shop on Fridays."
+    [excerpt] = excerpts(f"Translate:\n{text}", "Nous allons au magasin le vendredi.")
+    assert excerpt.endswith(text)
+    assert excerpts(f"Correct:\n{text}", "He and I go to the shop on Fridays.") == []
+    assert excerpts(f"When?\n{text}", "On Fridays.") == []
+    assert excerpts(f"Correct:\n{text}", "Bananas.", correct=False) == []
+
+
 def test_the_prompt_that_stored_heads_were_fitted_on_does_not_change():
     system, user = probe("S", "<request>\nQ\n</request>", "R", "Good?")
     assert system["content"] == "S"

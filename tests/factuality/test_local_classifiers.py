@@ -64,6 +64,7 @@ def edit_config(folder, **changes):
 @pytest.fixture
 def local(judge, monkeypatch):
     monkeypatch.setenv("SKILLFORGE_DEVICE", "cpu")
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)  # the expected scores are float32's
     write_skill("base", [{"id": "preference", "verifier": "reward-model"}])
     return lambda source="rm", **options: judge("base", "none", reward_model=source, **options)
 
