@@ -16,6 +16,8 @@ from skillforge.types import Evidence, as_run, view
 from skillforge.verifiers.script import Script, case_for_scripts
 
 FINAL_ANSWER = "final_answer"
+# Told only that nothing was printed, a small model makes up the result.
+_NO_OUTPUT = "Nothing was printed, so you have no result yet. Run the code again, with print() around the result."
 _LONGEST_CODE = 4_000
 # Characters. A turn spent on opening a text resends the whole prompt, which costs more than showing a short one.
 _SHORT = 1_500
@@ -219,7 +221,7 @@ def _pages(name: str, line: str, text: str, runnable: bool = False, shown: bool 
 
 def _report(run: Execution) -> str:
     ending = f"{run.status}: {run.error}" if run.status != "ok" else run.value or ""
-    return "\n".join(filter(None, [_cut(run.stdout.rstrip()), _cut(ending)])) or "(nothing was printed)"
+    return "\n".join(filter(None, [_cut(run.stdout.rstrip()), _cut(ending)])) or _NO_OUTPUT
 
 
 def _cut(text: str) -> str:
