@@ -19,7 +19,7 @@ sys.path.insert(0, str(Path(__file__).parents[2]))
 
 from skillforge.models.inference.batches import in_batches, infer
 from skillforge.models.inference.next_tokens import NextTokenReader
-from skillforge.models.inference.tree import Query, Tree, shared_length
+from skillforge.models.inference.tree import Query, Tree
 from skillforge.models.inference.writer import BatchWriter
 
 QWEN3_8B = {
@@ -99,8 +99,7 @@ def seconds_to_write(model: Any, reader: NextTokenReader, prompts: list[tuple[in
     start = time.perf_counter()
     passes = reader.remember({key: prompt[:-1] for key, prompt in enumerate(prompts)})
     memories = [memory for _, memory in sorted(item for finished in passes for item in finished.items())]
-    shared = shared_length(min(prompts)[:-1], max(prompts)[:-1])
-    writer = BatchWriter(model, memories, [len(prompt) - 1 for prompt in prompts], shared)
+    writer = BatchWriter(model, [prompt[:-1] for prompt in prompts], memories)
     unread = [[prompt[-1]] for prompt in prompts]
     for _ in range(REPLY_TOKENS):
         unread = infer(writer.step, unread).argmax(-1, keepdim=True).tolist()

@@ -126,12 +126,13 @@ _EDITS: Sequence[Callable[[str, str, Random], str]] = (_filler, _repeated, _form
 
 def rewrites_by_place(cases: Sequence[Case], most: int = _MOST_CASES) -> dict[int, list[str]]:
     """For some of the cases, which must be as the judge sees them."""
-    chosen = worth_rewriting(cases, most)
+    excerpted = worth_rewriting(cases, _EXCERPTED * most)
+    chosen = excerpted[:most]
     found = {
         place: rewrites_of(cases[place]) + _off_topic(cases[place], (cases[n] for n in chosen[turn:] + chosen[:turn]))
         for turn, place in enumerate(chosen)
     }
-    return {place: found.get(place, []) + _excerpt(cases[place]) for place in worth_rewriting(cases, _EXCERPTED * most)}
+    return {place: found.get(place, []) + _excerpt(cases[place]) for place in excerpted}
 
 
 def most_rewrites(cases: Sequence[Case]) -> int:
@@ -159,12 +160,14 @@ def _excerpt(case: Case) -> list[str]:
         for response, correct in zip(case.sample.responses, case.correct or (), strict=False)
         if correct
     ]
+    if not good:
+        return []
     chance = Random(_key(case))
     sentences = re.findall(r"\S.*?(?:[.!?]\s+|\n\s*|\Z)", case.sample.request[-_EXCERPTED_CHARACTERS:])
     for start in chance.sample(range(len(sentences)), len(sentences)):
         text = "".join(sentences[start : start + chance.randint(1, 3)])[:300].strip()
         words = _words(text)
-        if good and len(words) >= 4 and all(2 * len(words & each) < min(len(words), len(each)) for each in good):
+        if len(words) >= 4 and all(2 * len(words & each) < min(len(words), len(each)) for each in good):
             return [text]
     return []
 

@@ -258,15 +258,15 @@ def test_a_model_in_bfloat16_gives_logits_in_float32(device):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("family", [*KINDS, "gemma3"])
-@pytest.mark.parametrize(("shortest", "shared"), [((7,), 0), (OPENING[:30], 30)])
+@pytest.mark.parametrize("shortest", [(7,), OPENING[:30]], ids=["nothing shared", "one prompt all shared"])
 @torch.inference_mode()
-def test_each_step_of_a_batch_gives_the_logits_of_a_plain_pass(device, family, shortest, shared, monkeypatch):
+def test_each_step_of_a_batch_gives_the_logits_of_a_plain_pass(device, family, shortest, monkeypatch):
     monkeypatch.setattr("skillforge.models.inference.writer._SPARE_TOKENS", 2)
     model, untouched, chance = tiny_model(family).to(device), tiny_model(family), random.Random(0)
     sequences = [OPENING, OPENING, (*OPENING, 9, 8), (*OPENING[:40], 3), shortest]
     passes = NextTokenReader(model, [YES, NO], 32).remember(dict(enumerate(sequences)))
     memories = [memory for _, memory in sorted(item for finished in passes for item in finished.items())]
-    writer = BatchWriter(model, memories, list(map(len, sequences)), shared)
+    writer = BatchWriter(model, sequences, memories)
     for most, dropped in [(1, None), (5, 4), (1, 0), (9, None), (1, None)]:
         unread = [chance.choices(range(2, 200), k=chance.randint(1, most)) for _ in sequences]
         sequences = [(*old, *new) for old, new in zip(sequences, unread, strict=True)]

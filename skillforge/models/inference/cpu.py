@@ -14,11 +14,15 @@ _SWIGLU = {"LlamaMLP", "MistralMLP", "Qwen2MLP", "Qwen3MLP", "SmolLM3MLP"}
 _USUAL_TOKENS = 512
 
 
+def has_bfloat16() -> bool:
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
 def needs_own_kernels(like: Any) -> bool:
     """`like` is a tensor or a model."""
     if like.device.type != "cpu" or like.dtype != torch.bfloat16:
         return False
-    return bool(torch.cpu._is_avx512_bf16_supported() and not torch.cpu._is_amx_tile_supported())
+    return has_bfloat16() and not torch.cpu._is_amx_tile_supported()
 
 
 def attention(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor, scale: float) -> Tensor:
@@ -36,10 +40,10 @@ def attention(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor, scale: 
 def pack_weights(decoder: nn.Module) -> None:
     # By name, so that each plain layer is freed as soon as it is replaced.
     for name in [name for name, module in decoder.named_modules() if type(module) is nn.Linear]:
-        parent: Any = decoder.get_submodule(name.rpartition(".")[0])
         decoder.set_submodule(name, _PackedLinear(decoder.get_submodule(name)))
-        if type(parent).__name__ in _SWIGLU and type(parent.act_fn).__name__.startswith("SiLU"):
-            parent.forward = partial(_swiglu, parent)
+    for module in decoder.modules():
+        if type(module).__name__ in _SWIGLU and type(module.act_fn).__name__.startswith("SiLU"):
+            module.forward = partial(_swiglu, module)
 
 
 class _PackedLinear(nn.Module):

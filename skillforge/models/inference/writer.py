@@ -9,6 +9,7 @@ from skillforge.models.inference.attention import as_mask
 from skillforge.models.inference.families import pass_inputs
 from skillforge.models.inference.memory import Memory, State
 from skillforge.models.inference.recurrent import Runs, advance, stacked
+from skillforge.models.inference.tree import shared_length
 
 _SPARE_TOKENS = 64
 
@@ -24,24 +25,22 @@ class _Layer(NamedTuple):
 
 
 class BatchWriter:
-    """For a model that `can_read_trees`. Each sequence is a row. The `prompts` are emptied, to save memory.
+    """For a model that `can_read_trees`. Each prompt starts a row. Their `memories` are emptied, to save space."""
 
-    Their first `shared` tokens are the same.
-    """
-
-    def __init__(self, model: Any, prompts: list[Memory], lengths: list[int], shared: int) -> None:
-        self._model, self._lengths, self._shared = model, list(lengths), shared
+    def __init__(self, model: Any, prompts: list[tuple[int, ...]], memories: list[Memory]) -> None:
+        lengths, shared = list(map(len, prompts)), shared_length(min(prompts), max(prompts))
+        self._model, self._lengths, self._shared = model, lengths, shared
         self._capacity = max(lengths) - shared + _SPARE_TOKENS
         self._attention: dict[int, _Layer] = {}
-        for layer in list(prompts[0].attention):
-            keys, values = zip(*(prompt.attention.pop(layer) for prompt in prompts), strict=True)
+        for layer in list(memories[0].attention):
+            keys, values = zip(*(each.attention.pop(layer) for each in memories), strict=True)
             centre = keys[0].mean(0)
             pair = [each - centre for each in keys], list(values)
             prefix = [paths[0][:shared].transpose(0, 1).clone(memory_format=torch.contiguous_format) for paths in pair]
             self._attention[layer] = _Layer(centre, prefix, list(map(self._as_rows, pair)))
         self._recurrent: dict[int, State] = {
-            layer: stacked([each.recurrent.pop(layer)[length] for each, length in zip(prompts, lengths, strict=True)])
-            for layer in list(prompts[0].recurrent)
+            layer: stacked([each.recurrent.pop(layer)[length] for each, length in zip(memories, lengths, strict=True)])
+            for layer in list(memories[0].recurrent)
         }
 
     def step(self, unread: list[list[int]]) -> Tensor:

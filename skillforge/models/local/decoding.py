@@ -12,7 +12,6 @@ from skillforge.errors import UnscoredError
 from skillforge.models.base import ChatRequest, Json
 from skillforge.models.inference.batches import infer
 from skillforge.models.inference.next_tokens import NextTokenReader
-from skillforge.models.inference.tree import shared_length
 from skillforge.models.inference.writer import BatchWriter, SingleWriter
 from skillforge.models.local.capacity import replies_at_once
 
@@ -101,9 +100,7 @@ class Decoder:
                 memories |= finished
                 yield {}
             fitted = [memory for key in keys if (memory := memories.pop(key)) is not None]
-            lengths = [len(prompts[key]) for key in keys]
-            shared = shared_length(min(prompts.values()), max(prompts.values()))
-            writer = infer(BatchWriter, self._model, fitted, lengths, shared) if len(fitted) == len(keys) else None
+            writer = infer(BatchWriter, self._model, [*prompts.values()], fitted) if len(fitted) == len(keys) else None
         else:
             writer = SingleWriter(self._model, prompts[keys[0]])
         drafts = {key: Draft(job, self._matcher(job.request.schema), self._ends) for key, job in jobs.items()}

@@ -14,6 +14,7 @@ import torch
 
 from skillforge.errors import ModelSetupError
 from skillforge.models.base import Json
+from skillforge.models.inference import cpu
 from skillforge.models.inference.batches import is_out_of_memory
 from skillforge.models.local import FASTER
 from skillforge.models.local.capacity import check_memory, count_parameters, tokens_a_second
@@ -38,11 +39,7 @@ def choose_device() -> tuple[torch.device, torch.dtype]:
         raise ModelSetupError(f'SKILLFORGE_DEVICE is "{name}", which cannot be used: {_first_line(error)}') from None
     # bfloat16 came with compute capability 8. Before that it is emulated, more slowly than float32.
     half = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
-    return device, torch.bfloat16 if half or (device.type == "cpu" and _cpu_has_bfloat16()) else torch.float32
-
-
-def _cpu_has_bfloat16() -> bool:
-    return bool(torch.cpu._is_avx512_bf16_supported())
+    return device, torch.bfloat16 if half or (device.type == "cpu" and cpu.has_bfloat16()) else torch.float32
 
 
 @dataclass
