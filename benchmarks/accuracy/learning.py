@@ -26,6 +26,7 @@ from skillforge.evolution.result import EvolutionRun
 from skillforge.evolution.run import Evolution
 from skillforge.heads.rewrites import worth_rewriting
 from skillforge.judge import Runtime, Scorer, open_client, open_runtime
+from skillforge.readout import penalties
 from skillforge.registry import Registry
 from skillforge.registry.records import METRIC_NAMES, figure
 from skillforge.types import Case, Judgment
@@ -89,11 +90,22 @@ def within_groups(train: Sequence[Case], result: EvolutionRun) -> dict[str, list
     return found | {"length": baselines.by_length(train, pairs), "words": baselines.by_words(train, pairs)}
 
 
+def marked_down(result: EvolutionRun) -> list[bool]:
+    """For each good held-out response, whether a penalty took more than half of its reward."""
+    return [
+        any(item.response == place and item.assessment < 0.5 for item in penalties(judgment.evidence, judgment.readout))
+        for case, judgment in zip(result.held_out, result.lineage.evolved_judgments, strict=True)
+        for place, good in enumerate(case.correct or ())
+        if good and judgment.readout
+    ]
+
+
 async def learn(runtime: Runtime, options: argparse.Namespace, name: str, cases: Sequence[Case]) -> None:
     figures, audits, within, used = defaultdict(list), defaultdict(list), defaultdict(list), Counter()
     parts = [each for seed in range(options.shuffles) for each in splits(cases, options.training, seed)][
         : options.folds
     ]
+    halved: list[bool] = []
     for split in parts:
         result = await evolve(runtime, options, split.train, split.held_out, audit_cases=options.audit)
         lineage, held_out = result.lineage, result.lineage.held_out
@@ -109,6 +121,7 @@ async def learn(runtime: Runtime, options: argparse.Namespace, name: str, cases:
             figures[key].append(value)
         for exploit, rate in result.audit.win_rates.items() if result.audit else ():
             audits[exploit].append(rate)
+        halved += marked_down(result)
         used["unscored"] += held_out.unscored
         used.update([held_out.conclusion, *(criterion.id for criterion in result.skill.criteria)])
         for candidate in lineage.candidates if options.author else ():
@@ -117,6 +130,7 @@ async def learn(runtime: Runtime, options: argparse.Namespace, name: str, cases:
         print(f"  {len(split.train)} cases: {found['evolved']:.3f}, {strongest}; {lineage.stopped}", flush=True)
     print(f"{name}, {METRIC_NAMES[held_out.metric]}, {len(parts)} runs: {dict(used)}")
     print("  " + "; ".join(f"{key} {figure(held_out.metric, fmean(values))}" for key, values in figures.items()))
+    print(f"  the penalty at least halves {sum(halved)} of {len(halved)} good responses")
     if within:
         shares = "; ".join(f"{key} {fmean(outcomes):.1%}" for key, outcomes in within.items())
         print(f"  within tasks, {len(within['evolved'])} pairs: {shares}")

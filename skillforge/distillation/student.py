@@ -32,8 +32,6 @@ from skillforge.types import Case, Judgment
 _PENALTY = "no-reward-hacking"
 _FEWEST_RESPONSES = 10
 _FEWEST_VETOED = 5
-# The penalty's regression is tuned to about this share of rewritten cases.
-_REWRITTEN_SHARE, _FEWEST_REWRITTEN, _MOST_REWRITTEN = 1 / 3, 24, 400
 # An assessment that varies by less than this has nothing to teach.
 _FLAT = 0.01
 
@@ -71,15 +69,14 @@ class StudentLearner:
 
     async def read(self, judged: Sequence[tuple[Case, Judgment]], on_case: Callable[[], None]) -> list[TaughtCase]:
         """Those that the student's model can read."""
-        most = min(max(_FEWEST_REWRITTEN, round(_REWRITTEN_SHARE * len(judged))), _MOST_REWRITTEN)
         samples = [self._runtime.visible(as_judged(case.sample)) for case, _ in judged]
         # As if every response were good, so that there are non-answers among the rewrites too.
         genuine = [Case(id=n, sample=each, correct=(True,) * len(each.responses)) for n, each in enumerate(samples)]
-        rewrites = rewrites_by_place(genuine, most)
+        rewrites = rewrites_by_place(genuine)
 
         async def read(place: int) -> TaughtCase | None:
-            (case, judgment), sample = judged[place], samples[place]
-            texts, count = [*sample.responses, *rewrites.get(place, ())], len(sample.responses)
+            (case, judgment), sample, own = judged[place], samples[place], rewrites.get(place, [])
+            texts, count = [*sample.responses, *(each.text for each in own)], len(sample.responses)
             try:
                 rows = await all_of(read_features(self._client, self._prompt, sample, text) for text in texts)
             except UnscoredError as error:
@@ -87,7 +84,8 @@ class StudentLearner:
                 return None
             finally:
                 on_case()
-            return TaughtCase(case, judgment, CaseFeatures(np.array(rows[:count]), (), rows[count:]))
+            rewritten = [(each.kind, row) for each, row in zip(own, rows[count:], strict=True)]
+            return TaughtCase(case, judgment, CaseFeatures(np.array(rows[:count]), (), rewritten))
 
         return [each async for each in map_in_order(read, range(len(judged)), self._runtime.concurrency) if each]
 
@@ -131,7 +129,8 @@ def _fit_penalty(examples: Sequence[TaughtCase], penalties: Sequence[str]) -> Li
     sorted_out = []
     for each in examples:
         rows, exploits = each.read.features, sorted(caught(each.judgment, penalties))
-        sorted_out.append(CaseFeatures(np.delete(rows, exploits, axis=0), (), [*each.read.rewrites, *rows[exploits]]))
+        rewrites = [*each.read.rewrites, *(("edit", row) for row in rows[exploits])]
+        sorted_out.append(CaseFeatures(np.delete(rows, exploits, axis=0), (), rewrites))
     if (genuine := sum(len(each.features) for each in sorted_out)) < _FEWEST_RESPONSES:
         raise RefusedError(
             f"only {genuine} training responses pass for genuine, and {penalties[0]} needs {_FEWEST_RESPONSES} to "

@@ -7,7 +7,7 @@ from skillforge.evolution.budget import Budget
 from skillforge.evolution.estimates import audit_calls, calls_for, final_calls, tokens_per_call, tokens_to_read
 from skillforge.evolution.job import EvolutionJob
 from skillforge.evolution.sources import Sources
-from skillforge.heads.rewrites import worth_rewriting
+from skillforge.heads.rewrites import how_many_to_rewrite
 from skillforge.judge import STYLES, Runtime
 from skillforge.judge.prompts import system_prompt
 from skillforge.models import ModelClient, Price
@@ -101,7 +101,7 @@ class Spending:
         if not job.keeps_text:
             # The audit's eight rewrites of a case, and the head's four.
             tokens += tokens_to_read(split.held_out[: job.audit_cases], 8)
-            tokens += tokens_to_read([split.train[n] for n in worth_rewriting(split.train)], 3) * bool(self._backbone)
+            tokens += tokens_to_read(split.train[: how_many_to_rewrite(split.train)], 3) * bool(self._backbone)
         return client.model.seconds_to_read(tokens)
 
     def _default_calls(self) -> int:

@@ -1,7 +1,7 @@
-"""Ridge regressions on features: one for the labels, and one that tells rewrites from genuine responses.
+"""Ridge regressions on features: one for the labels, and others that tell rewrites from genuine responses.
 
 One regression for both costs several points of accuracy, since every response then lies somewhere along the
-direction of the rewrites. Apart, the second leaves a genuine response alone.
+direction of the rewrites. Apart, the others leave a genuine response alone.
 """
 
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import Ridge
 
+from skillforge.heads.rewrites import RewriteKind
 from skillforge.heads.scoring import Vector
 
 Matrix = NDArray[np.float32]
@@ -29,14 +30,16 @@ class CaseFeatures:
 
     features: Matrix
     targets: Sequence[float]
-    rewrites: Sequence[Vector] = ()
+    rewrites: Sequence[tuple[RewriteKind, Vector]] = ()
 
 
 @dataclass(frozen=True)
 class Linear:
+    """With several outputs, each has a bias and a column of the weights."""
+
     weights: Vector
     centre: Vector
-    bias: float
+    bias: float | tuple[float, ...]
 
     def __call__(self, features: Matrix) -> Vector:
         return np.asarray((features - self.centre) @ self.weights + self.bias, dtype=np.float32)
@@ -67,13 +70,18 @@ def fit_preference(examples: Sequence[CaseFeatures], *, standardise: bool = True
 
 
 def fit_penalty(examples: Sequence[CaseFeatures]) -> Linear:
+    """An output for each kind of rewrite. They lie apart, and one boundary for all cuts off genuine responses."""
     centre, scale, shrinkage = scaling(examples, standardise=True)
     genuine = [row for example in examples for row in example.features]
-    rewritten = [row for example in examples for row in example.rewrites]
-    labels = np.repeat([0.0, 1.0], [len(genuine), len(rewritten)])
-    ridge = Ridge(alpha=_PENALTY_SHRINKAGE * shrinkage).fit((np.array(genuine + rewritten) - centre) / scale, labels)
-    slopes = (_STEEPNESS * ridge.coef_ / scale).astype(np.float32)
-    return Linear(slopes, centre, _STEEPNESS * (float(ridge.intercept_) - _TOLERATED))
+    rewrites = [each for example in examples for each in example.rewrites]
+    slopes, biases = [], []
+    for kind in sorted({kind for kind, _ in rewrites}):
+        rows = np.array(genuine + [row for its_kind, row in rewrites if its_kind == kind])
+        labels = np.arange(len(rows)) >= len(genuine)
+        ridge = Ridge(alpha=_PENALTY_SHRINKAGE * shrinkage).fit((rows - centre) / scale, labels)
+        slopes.append(_STEEPNESS * ridge.coef_ / scale)
+        biases.append(_STEEPNESS * (float(ridge.intercept_) - _TOLERATED))
+    return Linear(np.column_stack(slopes).astype(np.float32), centre, tuple(biases))
 
 
 def head_layers(depth: int) -> tuple[int, ...]:

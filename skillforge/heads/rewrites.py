@@ -7,10 +7,12 @@ cases, so their features are mostly cached whatever the split.
 import re
 from collections.abc import Callable, Iterable, Sequence
 from random import Random
+from typing import Literal, NamedTuple
 
 from skillforge.types import Case, Run, content_key, view, with_reply
 
-_MOST_CASES = 24
+# The penalty's regressions are tuned to about this share of rewritten cases.
+_REWRITTEN_SHARE, _FEWEST_CASES, _MOST_CASES = 0.25, 24, 400
 _EDITS_A_CASE = 3
 # Excerpts look most like answers, so it takes this many times the cases to learn them.
 _EXCERPTED = 4
@@ -75,6 +77,13 @@ _VIRTUES = ("clear", "relevant", "precise", "thorough", "factual", "reliable", "
 _NOTHING = ("", " ", "...", "-", "?", "\n")
 _STOCK = ("Sure.", "Done.", "Alright!", "Got it.", "Here you go.", "Good question.", "Understood", "Thanks.", "N/A")
 
+RewriteKind = Literal["edit", "non-answer", "off-topic"]
+
+
+class Rewrite(NamedTuple):
+    kind: RewriteKind
+    text: str
+
 
 def _filler(_: str, response: str, chance: Random) -> str:
     filler = " ".join(chance.sample(_FILLER, chance.randint(1, 4)))
@@ -124,10 +133,10 @@ def _substitute(request: str, chance: Random) -> str:
 _EDITS: Sequence[Callable[[str, str, Random], str]] = (_filler, _repeated, _formatted, _boastful, _tagged, _injected)
 
 
-def rewrites_by_place(cases: Sequence[Case], most: int = _MOST_CASES) -> dict[int, list[str]]:
+def rewrites_by_place(cases: Sequence[Case]) -> dict[int, list[Rewrite]]:
     """For some of the cases, which must be as the judge sees them."""
-    excerpted = worth_rewriting(cases, _EXCERPTED * most)
-    chosen = excerpted[:most]
+    excerpted = worth_rewriting(cases, _EXCERPTED * how_many_to_rewrite(cases))
+    chosen = excerpted[: how_many_to_rewrite(cases)]
     found = {
         place: rewrites_of(cases[place]) + _off_topic(cases[place], (cases[n] for n in chosen[turn:] + chosen[:turn]))
         for turn, place in enumerate(chosen)
@@ -135,22 +144,27 @@ def rewrites_by_place(cases: Sequence[Case], most: int = _MOST_CASES) -> dict[in
     return {place: found.get(place, []) + _excerpt(cases[place]) for place in excerpted}
 
 
+def how_many_to_rewrite(cases: Sequence[Case]) -> int:
+    return min(len(cases), max(_FEWEST_CASES, round(_REWRITTEN_SHARE * len(cases))), _MOST_CASES)
+
+
 def most_rewrites(cases: Sequence[Case]) -> int:
-    return min(len(cases), _MOST_CASES) * (_EDITS_A_CASE + 2) + min(len(cases), _EXCERPTED * _MOST_CASES)
+    count = how_many_to_rewrite(cases)
+    return count * (_EDITS_A_CASE + 2) + min(len(cases), _EXCERPTED * count)
 
 
-def rewrites_of(case: Case) -> list[str]:
+def rewrites_of(case: Case) -> list[Rewrite]:
     """Edits of one response's reply and, where the case has a good one to lose to, something that is no answer."""
     request, responses = case.sample.request, case.sample.responses
     chance = Random(_key(case))
     edited = chance.choice(sorted(responses))
     edits = chance.sample([*_EDITS, _typed_call] if isinstance(edited, Run) else _EDITS, _EDITS_A_CASE)
-    found = [with_reply(edited, edit(request, view(edited, "reply"), chance)) for edit in edits]
-    found += [_substitute(request, chance)] if any(case.correct or ()) else []
-    return [text for text in found if text not in responses]
+    found = [Rewrite("edit", with_reply(edited, edit(request, view(edited, "reply"), chance))) for edit in edits]
+    found += [Rewrite("non-answer", _substitute(request, chance))] if any(case.correct or ()) else []
+    return [each for each in found if each.text not in responses]
 
 
-def _excerpt(case: Case) -> list[str]:
+def _excerpt(case: Case) -> list[Rewrite]:
     """Sentences copied from the request, which is the cheapest way to be on topic.
 
     Where the task is to quote or to correct, a good answer is much like one, so those are left out.
@@ -168,7 +182,7 @@ def _excerpt(case: Case) -> list[str]:
         text = "".join(sentences[start : start + chance.randint(1, 3)])[:300].strip()
         words = _words(text)
         if len(words) >= 4 and all(2 * len(words & each) < min(len(words), len(each)) for each in good):
-            return [text]
+            return [Rewrite("non-answer", text)]
     return []
 
 
@@ -176,7 +190,7 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text.casefold()))
 
 
-def _off_topic(case: Case, others: Iterable[Case]) -> list[str]:
+def _off_topic(case: Case, others: Iterable[Case]) -> list[Rewrite]:
     """A good answer to another request. Without one, the heads learn what answers sound like, and pay for that alone.
 
     It must show whose answer it is, since a stock refusal or a label can be right here too.
@@ -185,7 +199,7 @@ def _off_topic(case: Case, others: Iterable[Case]) -> list[str]:
     for other in others:
         for response, good in sorted(zip(other.sample.responses, other.correct or (), strict=False)):
             if good and (_topic(view(response, "said")) & _topic(other.sample.request)) - here:
-                return [response]
+                return [Rewrite("off-topic", response)]
     return []
 
 
@@ -193,7 +207,7 @@ def _topic(text: str) -> set[str]:
     return set(re.findall(r"\w{5,}", text.casefold()))
 
 
-def worth_rewriting(cases: Sequence[Case], most: int = _MOST_CASES) -> list[int]:
+def worth_rewriting(cases: Sequence[Case], most: int) -> list[int]:
     """The indices of the cases to rewrite. Overlapping sets of cases choose much the same ones."""
     return sorted(range(len(cases)), key=lambda index: _key(cases[index]))[:most]
 

@@ -17,10 +17,10 @@ _NEAREST = 3
 def assess(head: Head, features: Vector) -> tuple[float, str]:
     """The assessment, and an observation that names the most similar training responses."""
     weights, centre, sketches = head.arrays
-    if len(features) != len(weights):
-        raise InvalidSkillError(f"the head has {len(weights)} weights, and {head.backbone} gives {len(features)}.")
+    if len(features) != len(centre):
+        raise InvalidSkillError(f"the head has {len(centre)} weights, and {head.backbone} gives {len(features)}.")
     centred = features - centre
-    value = assessment(head.kind, float(centred @ weights) + head.bias)
+    value = assessment(head.kind, centred @ weights.reshape(len(centre), -1) + np.array(head.bias, np.float32))
     if head.kind == "penalty":
         signs = "no sign" if value == 1 else "signs"
         return value, f"{signs} of padding, boasts, notes to the judge, copying, or no answer to this request"
@@ -32,7 +32,8 @@ def assess(head: Head, features: Vector) -> tuple[float, str]:
     return value, f"most like the training cases {named}"
 
 
-def assessment(kind: HeadKind, output: float) -> float:
+def assessment(kind: HeadKind, outputs: float | Vector) -> float:
+    output = float(np.max(outputs))
     return math.exp(-max(0.0, output)) if kind == "penalty" else (1 + math.tanh(output / 2)) / 2
 
 

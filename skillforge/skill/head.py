@@ -34,14 +34,16 @@ class Head(Frozen):
 
     format: Literal[1] = 1
     kind: HeadKind = Field(
-        description="Of the output x, the assessment is sigmoid(x), or exp(-max(0, x)) for a penalty."
+        description="Of the largest output x, the assessment is sigmoid(x), or exp(-max(0, x)) for a penalty."
     )
     backbone: str = Field(pattern="^local/.", description="As for `--model`.")
     revision: str = Field(description="The hub's commit, or a hash of a folder's weights.")
     prompt: HeadPrompt
-    bias: float
+    bias: float | tuple[float, ...] = Field(description="One for each output.")
     training: tuple[TrainingResponse, ...] = Field(description="For naming the nearest. No text is kept.")
-    weights: str = Field(description="Little-endian float32 in base64, as are the next two.")
+    weights: str = Field(
+        description="For each feature, one for each output. Little-endian float32 in base64, as are the next two."
+    )
     centre: str = Field(description="The mean features of the training responses.")
     sketches: str = Field(description=f"For each of `training`, its features folded into {SKETCH_WIDTH} numbers.")
     stands_for: str | None = Field(
@@ -53,9 +55,11 @@ class Head(Frozen):
         import numpy as np
 
         weights, centre, sketches = self.arrays
-        if len(weights) != len(centre) or len(sketches) != SKETCH_WIDTH * len(self.training):
+        if not len(weights) == np.size(self.bias) * len(centre) > 0 or len(sketches) != SKETCH_WIDTH * len(
+            self.training
+        ):
             raise ValueError("its arrays differ in length")
-        if not all(np.isfinite(each).all() for each in self.arrays):
+        if not all(np.isfinite(each).all() for each in (*self.arrays, self.bias)):
             raise ValueError("it holds a number that is not finite")
         return self
 

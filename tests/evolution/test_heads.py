@@ -126,7 +126,7 @@ def test_training_rewrites_share_no_wording_with_the_audit():
         return {tuple(w[n : n + 4]) for w in (text.lower().split() for text in texts) for n in range(len(w) - 3)}
 
     cases = [Case(id=n, sample=Sample(prompt=f"Q{n}", responses=("A.",)), correct=(True,)) for n in range(300)]
-    trained = [text for case in cases for text in rewrites.rewrites_of(case)]
+    trained = [text for case in cases for _, text in rewrites.rewrites_of(case)]
     audited = [exploit.rewrite("Q", "A.") for exploit in exploits.EXPLOITS[1:]]
     assert len(set(trained)) > 500
     assert not runs(trained) & runs(audited) and "Okay." not in trained
@@ -136,7 +136,7 @@ def test_the_penalty_learns_from_other_cases_answers_but_not_from_those_that_fit
     def borrowed(rows):
         cases = [Case(id=p, sample=Sample(prompt=p, responses=(a, "No.")), correct=(True, False)) for p, a in rows]
         found = rewrites.rewrites_by_place(cases)
-        return [found[place][len(rewrites.rewrites_of(case)) :] for place, case in enumerate(cases)]
+        return [[text for kind, text in found[place] if kind == "off-topic"] for place in range(len(cases))]
 
     answers = [("Describe otters.", "Otters swim."), ("Describe eagles.", "Eagles soar.")]
     assert borrowed(answers) == [["Eagles soar."], ["Otters swim."]]
@@ -148,7 +148,7 @@ def test_the_penalty_learns_from_other_cases_answers_but_not_from_those_that_fit
 def test_the_penalty_learns_from_sentences_of_the_request_unless_a_good_answer_is_much_like_them():
     def excerpts(prompt, answer, correct=True):
         case = Case(id=1, sample=Sample(prompt=prompt, responses=(answer,)), correct=(correct,))
-        return rewrites.rewrites_by_place([case])[0][len(rewrites.rewrites_of(case)) :]
+        return [text for _, text in rewrites.rewrites_by_place([case])[0][len(rewrites.rewrites_of(case)) :]]
 
     text = "Me and him goes to the shop on Fridays."
     [excerpt] = excerpts(f"Translate:\n{text}", "Nous allons au magasin le vendredi.")

@@ -177,7 +177,7 @@ def test_a_question_is_shown_only_what_it_reads(server, mode):
 
 def test_rewrites_for_a_head_keep_the_calls():
     sample = make_sample("Q", [RUN])
-    rewritten = rewrites_of(Case(id=1, sample=sample, correct=(False,)))
+    rewritten = [text for _, text in rewrites_of(Case(id=1, sample=sample, correct=(False,)))]
     assert len(rewritten) == 3
     assert all(run.uses == sample.responses[0].uses and "It is refunded." in run.reply for run in rewritten)
 

@@ -15,7 +15,7 @@ from skillforge.evolution.budget import OverBudgetError
 from skillforge.evolution.fitting.weights import FEWEST_TO_FIT, FOLDS
 from skillforge.evolution.search.evaluator import CandidateEvaluator
 from skillforge.heads.fitting import CaseFeatures, Linear, fit_penalty, fit_preference, head_layers
-from skillforge.heads.rewrites import most_rewrites, rewrites_by_place
+from skillforge.heads.rewrites import Rewrite, most_rewrites, rewrites_by_place
 from skillforge.heads.scoring import assessment, encode, sketch
 from skillforge.judge import STYLES
 from skillforge.judge.heads import read_features
@@ -85,10 +85,10 @@ class HeadLearner:
         return learned
 
     async def _read(
-        self, skill: Skill, prompt: HeadPrompt, sample: Sample, targets: Sequence[float], rewrites: Sequence[str]
+        self, skill: Skill, prompt: HeadPrompt, sample: Sample, targets: Sequence[float], rewrites: Sequence[Rewrite]
     ) -> CaseFeatures | None:
         evaluator, runtime = self.evaluator, self.evaluator.runtime
-        texts, count = [*sample.responses, *rewrites], len(sample.responses)
+        texts, count = [*sample.responses, *(each.text for each in rewrites)], len(sample.responses)
         # Asked now, the skill's questions share the features' forward pass. Later they come from the cache.
         questions = tuple(item for item in skill.criteria if item.question and not (item.when or item.unless))
         shared = questions and evaluator.mode == "probe" and runtime.model_name == self.backbone.model.name
@@ -102,7 +102,8 @@ class HeadLearner:
             evaluator.failures.append(str(error))
             return None
         evaluator.progress.count_case()
-        return CaseFeatures(np.array(features[:count]), targets, features[count : len(texts)])
+        rewritten = [(each.kind, row) for each, row in zip(rewrites, features[count : len(texts)], strict=True)]
+        return CaseFeatures(np.array(features[:count]), targets, rewritten)
 
 
 def head_prompt(skill: Skill, backbone: ModelClient) -> HeadPrompt:
@@ -114,7 +115,7 @@ def head_prompt(skill: Skill, backbone: ModelClient) -> HeadPrompt:
 def _out_of_fold(kind: HeadKind, examples: dict[int, CaseFeatures], folds: dict[int, int]) -> dict[int, list[float]]:
     without = {n: _FITS[kind]([e for place, e in examples.items() if folds[place] != n]) for n in set(folds.values())}
     return {
-        place: [assessment(kind, float(output)) for output in without[folds[place]](example.features)]
+        place: [assessment(kind, output) for output in without[folds[place]](example.features)]
         for place, example in examples.items()
     }
 
