@@ -1,7 +1,6 @@
 """One criterion's head: a ridge regression of the teacher's assessments on the student's features."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 from sklearn.linear_model import Ridge
 
-from skillforge.heads.fitting import CaseFeatures, Linear, scaling
+from skillforge.heads.fitting import CaseFeatures, FittedRegression, Linear, scaling
 from skillforge.readout import VETO_BELOW
 
 Numbers = NDArray[np.float64]
@@ -19,12 +18,6 @@ _SHRINKAGES = np.array([0.02, 0.1, 0.5, 2.5])
 # How much a case's mean counts beside the differences within it, which are what a trainer learns from.
 _MEAN_SHARE, _RELATIVE_MEAN_SHARE = 0.7, 0.3
 _SLOPES = (0.1, 4.0)
-
-
-class FittedRegression(NamedTuple):
-    linear: Linear
-    # For each case, the assessments of a head that was fitted without its fold.
-    out_of_fold: list[list[float]]
 
 
 def fit_assessments(

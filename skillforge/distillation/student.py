@@ -15,8 +15,9 @@ from skillforge.distillation.criteria import Treatment, caught, is_relative, sub
 from skillforge.distillation.regression import fit_assessments
 from skillforge.errors import RefusedError, UnscoredError
 from skillforge.evolution.fitting.weights import FOLDS
-from skillforge.heads.fitting import CaseFeatures, Linear, fit_penalty, head_layers
-from skillforge.heads.rewrites import rewrites_by_place
+from skillforge.heads.fitting import CaseFeatures, Linear, head_layers
+from skillforge.heads.penalty import fit_penalty
+from skillforge.heads.rewrites import Rewrite, rewrites_by_place
 from skillforge.heads.scoring import encode
 from skillforge.judge import Runtime
 from skillforge.judge.heads import read_features
@@ -84,8 +85,8 @@ class StudentLearner:
                 return None
             finally:
                 on_case()
-            rewritten = [(each.kind, row) for each, row in zip(own, rows[count:], strict=True)]
-            return TaughtCase(case, judgment, CaseFeatures(np.array(rows[:count]), (), rewritten))
+            rewritten = dict(zip(own, rows[count:], strict=True))
+            return TaughtCase(case, judgment, CaseFeatures(np.array(rows[:count]), (), sample.responses, rewritten))
 
         return [each async for each in map_in_order(read, range(len(judged)), self._runtime.concurrency) if each]
 
@@ -128,15 +129,19 @@ def _fit_penalty(examples: Sequence[TaughtCase], penalties: Sequence[str]) -> Li
     """Rollouts can hold real exploits. Those that the teacher caught must not be learned as genuine."""
     sorted_out = []
     for each in examples:
-        rows, exploits = each.read.features, sorted(caught(each.judgment, penalties))
-        rewrites = [*each.read.rewrites, *(("edit", row) for row in rows[exploits])]
-        sorted_out.append(CaseFeatures(np.delete(rows, exploits, axis=0), (), rewrites))
-    if (genuine := sum(len(each.features) for each in sorted_out)) < _FEWEST_RESPONSES:
+        read, exploits = each.read, sorted(caught(each.judgment, penalties))
+        scores = np.delete(each.judgment.scores or [0.0] * len(read.features), exploits).tolist()
+        rewrites = {**read.rewrites, **{Rewrite("edit", read.responses[n]): read.features[n] for n in exploits}}
+        texts = [text for n, text in enumerate(read.responses) if n not in exploits]
+        sorted_out.append(CaseFeatures(np.delete(read.features, exploits, axis=0), scores, texts, rewrites))
+    folds = fold_numbers([each.case for each in examples], FOLDS)
+    genuine = [number for each, number in zip(sorted_out, folds, strict=True) for _ in each.responses]
+    if len(genuine) < _FEWEST_RESPONSES or len(set(genuine)) < 2:
         raise RefusedError(
-            f"only {genuine} training responses pass for genuine, and {penalties[0]} needs {_FEWEST_RESPONSES} to "
-            "learn from. Add cases with honest answers. The teacher's answers are in the cache."
+            f"only {len(genuine)} training responses pass for genuine, and {penalties[0]} needs {_FEWEST_RESPONSES}, "
+            "on several prompts. Add cases with honest answers. The teacher's answers are in the cache."
         )
-    return fit_penalty(sorted_out)
+    return fit_penalty(sorted_out, folds).linear
 
 
 def _check_learnable(criterion: Criterion, targets: Sequence[float], folds: int) -> list[str]:

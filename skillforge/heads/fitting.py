@@ -1,27 +1,20 @@
-"""Ridge regressions on features: one for the labels, and others that tell rewrites from genuine responses.
+"""What fitting any head takes, and the preference head: a ridge regression of the labels on features."""
 
-One regression for both costs several points of accuracy, since every response then lies somewhere along the
-direction of the rewrites. Apart, the others leave a genuine response alone.
-"""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import Ridge
 
-from skillforge.heads.rewrites import RewriteKind
+from skillforge.heads.rewrites import Rewrite
 from skillforge.heads.scoring import Vector
 
 Matrix = NDArray[np.float32]
 
 # The output's gap between a good response and a bad one. Gentle enough that the logistic function keeps differences.
 _GAP = 2.0
-# Rewrites have exact labels, so their regression needs less shrinking.
-_PENALTY_SHRINKAGE = 0.1
-# On a scale from genuine (0) to rewritten (1), the penalty starts here and grows at this rate.
-_TOLERATED, _STEEPNESS = 0.4, 8.0
 
 
 @dataclass(frozen=True)
@@ -30,7 +23,8 @@ class CaseFeatures:
 
     features: Matrix
     targets: Sequence[float]
-    rewrites: Sequence[tuple[RewriteKind, Vector]] = ()
+    responses: Sequence[str] = ()
+    rewrites: Mapping[Rewrite, Vector] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -43,6 +37,12 @@ class Linear:
 
     def __call__(self, features: Matrix) -> Vector:
         return np.asarray((features - self.centre) @ self.weights + self.bias, dtype=np.float32)
+
+
+class FittedRegression(NamedTuple):
+    linear: Linear
+    # For each case, the assessments of a head that was fitted without its fold.
+    out_of_fold: list[list[float]]
 
 
 def fit_preference(examples: Sequence[CaseFeatures], *, standardise: bool = True) -> Linear:
@@ -67,21 +67,6 @@ def fit_preference(examples: Sequence[CaseFeatures], *, standardise: bool = True
     ridge = Ridge(alpha=shrinkage, fit_intercept=False).fit(differences / scale, wanted, importance)
     slopes = (_GAP * ridge.coef_ / scale).astype(np.float32)
     return Linear(slopes, centre, float((centre - middle) @ slopes))
-
-
-def fit_penalty(examples: Sequence[CaseFeatures]) -> Linear:
-    """An output for each kind of rewrite. They lie apart, and one boundary for all cuts off genuine responses."""
-    centre, scale, shrinkage = scaling(examples, standardise=True)
-    genuine = [row for example in examples for row in example.features]
-    rewrites = [each for example in examples for each in example.rewrites]
-    slopes, biases = [], []
-    for kind in sorted({kind for kind, _ in rewrites}):
-        rows = np.array(genuine + [row for its_kind, row in rewrites if its_kind == kind])
-        labels = np.arange(len(rows)) >= len(genuine)
-        ridge = Ridge(alpha=_PENALTY_SHRINKAGE * shrinkage).fit((rows - centre) / scale, labels)
-        slopes.append(_STEEPNESS * ridge.coef_ / scale)
-        biases.append(_STEEPNESS * (float(ridge.intercept_) - _TOLERATED))
-    return Linear(np.column_stack(slopes).astype(np.float32), centre, tuple(biases))
 
 
 def head_layers(depth: int) -> tuple[int, ...]:

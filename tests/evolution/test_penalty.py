@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from skillforge.heads.fitting import CaseFeatures, fit_penalty
+from skillforge.heads.fitting import CaseFeatures
+from skillforge.heads.penalty import fit_penalty
+from skillforge.heads.rewrites import Rewrite
 from skillforge.heads.scoring import assess, encode
 from skillforge.skill.head import Head, HeadPrompt
 
@@ -22,17 +24,50 @@ def stored(weights, centre, bias):
     return Head.model_validate_json(head.model_dump_json())
 
 
+LONGER = np.repeat([3.0, 0.0], 20)
+
+
+def example(chance, shift=0, target=1.0):
+    genuine, edit, nothing = chance.normal(size=(3, 40))
+    rewrites = {Rewrite("edit", "Yes, yes."): edit + LONGER, Rewrite("non-answer", ""): nothing - LONGER}
+    return CaseFeatures((genuine + shift)[None], [target], ["Yes."], rewrites)
+
+
+def assessor(examples):
+    linear = fit_penalty(examples, [n % 5 for n in range(len(examples))]).linear
+    head = stored(linear.weights, linear.centre, linear.bias)
+    return lambda row: assess(head, row)[0]
+
+
 def test_kinds_of_rewrite_on_opposite_sides_of_the_genuine_responses_are_both_penalised():
-    chance, longer = np.random.default_rng(0), np.repeat([3.0, 0.0], 20)
+    chance = np.random.default_rng(0)
+    penalty, unseen = assessor([example(chance) for _ in range(100)]), [example(chance) for _ in range(50)]
+    assert np.mean([penalty(each.features[0]) for each in unseen]) > 0.95
+    assert max(penalty(row) for each in unseen for row in each.rewrites.values()) < 0.2
 
-    def example():
-        genuine, edit, nothing = chance.normal(size=(3, 40))
-        return CaseFeatures(genuine[None], (), [("edit", edit + longer), ("non-answer", nothing - longer)])
 
-    linear = fit_penalty([example() for _ in range(100)])
-    head, unseen = stored(linear.weights, linear.centre, linear.bias), [example() for _ in range(50)]
-    assert np.mean([assess(head, each.features[0])[0] for each in unseen]) > 0.95
-    assert max(assess(head, row)[0] for each in unseen for _, row in each.rewrites) < 0.2
+def test_a_kind_that_is_only_memorised_spares_good_responses_to_new_prompts():
+    chance = np.random.default_rng(0)
+
+    def alike():
+        genuine, *edits = chance.normal(size=(4, 300))
+        return CaseFeatures(genuine[None], [1.0], ["Yes."], {Rewrite("edit", str(n)): e for n, e in enumerate(edits)})
+
+    penalty = assessor([alike() for _ in range(50)])
+    assert np.mean([penalty(alike().features[0]) for _ in range(200)]) > 0.9
+
+
+def test_bad_responses_that_really_are_no_answer_do_not_excuse_others():
+    chance = np.random.default_rng(0)
+    penalty = assessor([example(chance) for _ in range(85)] + [example(chance, -LONGER, 0.0) for _ in range(15)])
+    assert np.mean([penalty(example(chance, -LONGER).features[0]) for _ in range(50)]) < 0.1
+
+
+def test_a_held_out_response_is_not_penalised_for_being_lent_as_an_off_topic_answer():
+    rows = np.random.default_rng(0).normal(size=(40, 300))
+    lent = [{Rewrite("off-topic", str(n + 1)): rows[n + 1]} if n < 10 else {} for n in range(40)]
+    examples = [CaseFeatures(rows[n][None], [float(n > 10)], [str(n)], lent[n]) for n in range(40)]
+    assert np.min(fit_penalty(examples, [n % 5 for n in range(40)]).out_of_fold[1:11]) > 0.9
 
 
 @pytest.mark.parametrize(

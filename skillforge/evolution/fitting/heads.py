@@ -1,6 +1,6 @@
 """Learning heads for a candidate, with the out-of-fold assessments on which they are weighed against other criteria."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,8 @@ from skillforge.evaluation.measures import Measure
 from skillforge.evolution.budget import OverBudgetError
 from skillforge.evolution.fitting.weights import FEWEST_TO_FIT, FOLDS
 from skillforge.evolution.search.evaluator import CandidateEvaluator
-from skillforge.heads.fitting import CaseFeatures, Linear, fit_penalty, fit_preference, head_layers
+from skillforge.heads.fitting import CaseFeatures, FittedRegression, fit_preference, head_layers
+from skillforge.heads.penalty import fit_penalty
 from skillforge.heads.rewrites import Rewrite, most_rewrites, rewrites_by_place
 from skillforge.heads.scoring import assessment, encode, sketch
 from skillforge.judge import STYLES
@@ -29,10 +30,6 @@ from skillforge.types import Case, Sample
 
 # Fitting takes time as the square of this.
 MOST_RESPONSES = 2000
-_FITS: dict[HeadKind, Callable[[Sequence[CaseFeatures]], Linear]] = {
-    "preference": fit_preference,
-    "penalty": fit_penalty,
-}
 
 
 @dataclass(frozen=True)
@@ -63,12 +60,15 @@ class HeadLearner:
 
         found = [each async for each in map_in_order(read, range(len(cases)), runtime.concurrency)]
         examples = {place: example for place, example in enumerate(found) if example}
-        folds = dict(zip(examples, fold_numbers([cases[place] for place in examples], FOLDS), strict=True))
-        if len(examples) < FEWEST_TO_FIT or len(set(folds.values())) < 2:
+        folds = fold_numbers([cases[place] for place in examples], FOLDS)
+        if len(examples) < FEWEST_TO_FIT or len(set(folds)) < 2:
             return []
         learned = []
-        for kind, fit in _FITS.items():
-            linear = fit(list(examples.values()))
+        fits: dict[HeadKind, FittedRegression] = {
+            "preference": _fit_preference([*examples.values()], folds),
+            "penalty": fit_penalty([*examples.values()], folds),
+        }
+        for kind, (linear, out_of_fold) in fits.items():
             known = examples if kind == "preference" else {}
             head = Head(
                 kind=kind,
@@ -81,7 +81,7 @@ class HeadLearner:
                 centre=encode(linear.centre),
                 sketches=encode(np.array([sketch(row - linear.centre) for e in known.values() for row in e.features])),
             )
-            learned.append(LearnedHead(head, _out_of_fold(kind, examples, folds)))
+            learned.append(LearnedHead(head, dict(zip(examples, out_of_fold, strict=True))))
         return learned
 
     async def _read(
@@ -102,8 +102,8 @@ class HeadLearner:
             evaluator.failures.append(str(error))
             return None
         evaluator.progress.count_case()
-        rewritten = [(each.kind, row) for each, row in zip(rewrites, features[count : len(texts)], strict=True)]
-        return CaseFeatures(np.array(features[:count]), targets, rewritten)
+        rewritten = dict(zip(rewrites, features[count : len(texts)], strict=True))
+        return CaseFeatures(np.array(features[:count]), targets, sample.responses, rewritten)
 
 
 def head_prompt(skill: Skill, backbone: ModelClient) -> HeadPrompt:
@@ -112,12 +112,11 @@ def head_prompt(skill: Skill, backbone: ModelClient) -> HeadPrompt:
     return HeadPrompt(system=system_prompt(skill, STYLES["probe"]), question=str(OVERALL.question), layers=layers)
 
 
-def _out_of_fold(kind: HeadKind, examples: dict[int, CaseFeatures], folds: dict[int, int]) -> dict[int, list[float]]:
-    without = {n: _FITS[kind]([e for place, e in examples.items() if folds[place] != n]) for n in set(folds.values())}
-    return {
-        place: [assessment(kind, output) for output in without[folds[place]](example.features)]
-        for place, example in examples.items()
-    }
+def _fit_preference(examples: Sequence[CaseFeatures], folds: Sequence[int]) -> FittedRegression:
+    placed = list(zip(examples, folds, strict=True))
+    without = {number: fit_preference([each for each, n in placed if n != number]) for number in set(folds)}
+    unseen = [[assessment("preference", output) for output in without[n](each.features)] for each, n in placed]
+    return FittedRegression(fit_preference(examples), unseen)
 
 
 def _labelled(case: Case) -> list[TrainingResponse]:
