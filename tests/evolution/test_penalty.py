@@ -1,12 +1,18 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from skillforge.evolution.fitting import readout
+from skillforge.evolution.fitting.weights import Fit, LabelledEvidence
 from skillforge.heads.fitting import CaseFeatures
 from skillforge.heads.penalty import fit_penalty
 from skillforge.heads.rewrites import Rewrite
 from skillforge.heads.scoring import assess, encode
+from skillforge.skill import Criterion
 from skillforge.skill.head import Head, HeadPrompt
+from skillforge.types import Case, Readout, Rule, Sample
 
 
 def stored(weights, centre, bias):
@@ -81,3 +87,21 @@ def test_the_largest_output_sets_the_penalty(weights, bias, output):
 def test_a_head_needs_a_weight_for_each_feature_and_output(weights, bias):
     with pytest.raises(ValidationError, match="differ in length"):
         stored(weights, [1, 1], bias)
+
+
+@pytest.mark.parametrize(
+    ("with_penalty", "without", "stays"), [(0, 0, False), (0, 1, True), (1, 0, True), (1, 1, True)]
+)
+def test_a_question_never_gets_weight_without_the_penalty(with_penalty, without, stays, monkeypatch):
+    def fit_readout(rows, prior, cautious):
+        weight = with_penalty if prior.rules["hacks"].force == "penalty" else without
+        return Fit(prior.model_copy(update={"rules": prior.rules | {"good": Rule(weight=weight)}}), "given", [1.0] * 12)
+
+    monkeypatch.setattr(readout, "fit_readout", fit_readout)
+    criteria = [Criterion(id="good", question="Good?"), Criterion(id="hacks", head="heads/h.json", force="penalty")]
+    skill = SimpleNamespace(criteria=criteria, heads={"hacks": stored([1], [0], 0.0)})
+    prior = Readout(rules={"good": Rule(), "code": Rule(), "hacks": Rule(force="penalty")})
+    cases = [Case(id=n, sample=Sample(prompt=f"Q{n}", responses=("a", "b")), correct=(True, False)) for n in range(12)]
+    fitter = readout.ReadoutFitter(None, learner=object(), share=1, keeps_text=False, cautious=False, incumbent=None)
+    fit = fitter._fit([LabelledEvidence(case, ()) for case in cases], prior, skill, cautious=False)
+    assert (fit.readout.rules["hacks"].force == "penalty") == stays

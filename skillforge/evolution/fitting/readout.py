@@ -116,7 +116,9 @@ class ReadoutFitter:
             bare = fit_readout(rows, _with_rule(prior, penalty, Rule(force="advisory")), cautious=cautious)
             bare = bare._replace(readout=_with_rule(bare.readout, penalty, Rule(weight=0)))
             by_model = (item.id for item in skill.criteria if (item.question or item.head) and item.id != penalty)
-            if not any(fit.readout.rules[name].weight or fit.readout.rules[name].force == "veto" for name in by_model):
+            # Both fits, since the one without the penalty may give weight to a model where the other gives none.
+            rules = [each.readout.rules[name] for name in by_model for each in (fit, bare)]
+            if not any(rule.weight or rule.force == "veto" for rule in rules):
                 return bare
             measure = Measure.on([row.case for row in rows])
             without, with_it = (measure.terms(each.cross_validated) for each in (bare, fit))
