@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from statistics import fmean
 
 from benchmarks.common import parser
 from benchmarks.speed.engine import HELLO, Clock, workload
@@ -39,6 +40,9 @@ async def main() -> None:
     alone, expected = await judge(options.model, skill, [[sample] for sample in samples], options.max_tokens)
     same = sum(a.status == "ok" and a.evidence == b.evidence for a, b in zip(found, expected, strict=True))
     print(f"{alone.wall / together.wall:.1f} times as fast; valid with the same evidence in {same} of {len(found)}")
+    scored = [(a.scores, b.scores) for a, b in zip(found, expected, strict=True) if a.scores and b.scores]
+    gaps = [abs(a - b) for both in scored for a, b in zip(*both, strict=True)] or [0.0]
+    print(f"{sum(map(bool, gaps))} scores differ; the mean gap is {fmean(gaps):.3f}, and the largest {max(gaps):.3f}")
 
 
 if __name__ == "__main__":
