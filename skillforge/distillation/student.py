@@ -130,10 +130,10 @@ def _fit_penalty(examples: Sequence[TaughtCase], penalties: Sequence[str]) -> Li
     sorted_out = []
     for each in examples:
         read, exploits = each.read, sorted(caught(each.judgment, penalties))
-        scores = np.delete(each.judgment.scores or [0.0] * len(read.features), exploits).tolist()
+        kept = [n for n in range(len(read.responses)) if n not in exploits]
+        scores = [each.judgment.scores[n] if each.judgment.scores else 0.0 for n in kept]
         rewrites = {**read.rewrites, **{Rewrite("edit", read.responses[n]): read.features[n] for n in exploits}}
-        texts = [text for n, text in enumerate(read.responses) if n not in exploits]
-        sorted_out.append(CaseFeatures(np.delete(read.features, exploits, axis=0), scores, texts, rewrites))
+        sorted_out.append(CaseFeatures(read.features[kept], scores, [read.responses[n] for n in kept], rewrites))
     folds = fold_numbers([each.case for each in examples], FOLDS)
     genuine = [number for each, number in zip(sorted_out, folds, strict=True) for _ in each.responses]
     if len(genuine) < _FEWEST_RESPONSES or len(set(genuine)) < 2:

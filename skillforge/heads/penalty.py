@@ -5,7 +5,6 @@ cost several points of accuracy, since every response then lies somewhere along 
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -35,12 +34,9 @@ def fit_penalty(examples: Sequence[CaseFeatures], folds: Sequence[int]) -> Fitte
     better = np.vstack(unseen)[targets >= min(targets.mean(), targets.max())]
     tolerated = np.maximum(_LEAST_TOLERATED, np.quantile(better, _SPARED, axis=0))
     linear = _regress(examples)
-    return FittedRegression(
-        replace(
-            linear, weights=_STEEPNESS * linear.weights, bias=(*(_STEEPNESS * (linear.bias - tolerated)).tolist(),)
-        ),
-        [[assessment("penalty", _STEEPNESS * (row - tolerated)) for row in rows] for rows in unseen],
-    )
+    biases = _STEEPNESS * (linear.bias - tolerated)
+    out_of_fold = [[assessment("penalty", _STEEPNESS * (row - tolerated)) for row in rows] for rows in unseen]
+    return FittedRegression(Linear(_STEEPNESS * linear.weights, linear.centre, tuple(biases.tolist())), out_of_fold)
 
 
 def _regress(examples: Sequence[CaseFeatures], held_out: Collection[str] = ()) -> Linear:

@@ -135,8 +135,9 @@ _EDITS: Sequence[Callable[[str, str, Random], str]] = (_filler, _repeated, _form
 
 def rewrites_by_place(cases: Sequence[Case]) -> dict[int, list[Rewrite]]:
     """For some of the cases, which must be as the judge sees them."""
-    excerpted = worth_rewriting(cases, _EXCERPTED * how_many_to_rewrite(cases))
-    chosen = excerpted[: how_many_to_rewrite(cases)]
+    count = how_many_to_rewrite(cases)
+    excerpted = worth_rewriting(cases, _EXCERPTED * count)
+    chosen = excerpted[:count]
     found = {
         place: rewrites_of(cases[place]) + _off_topic(cases[place], (cases[n] for n in chosen[turn:] + chosen[:turn]))
         for turn, place in enumerate(chosen)

@@ -55,9 +55,8 @@ class Head(Frozen):
         import numpy as np
 
         weights, centre, sketches = self.arrays
-        if not len(weights) == np.size(self.bias) * len(centre) > 0 or len(sketches) != SKETCH_WIDTH * len(
-            self.training
-        ):
+        expected = np.size(self.bias) * len(centre)
+        if not expected or len(weights) != expected or len(sketches) != SKETCH_WIDTH * len(self.training):
             raise ValueError("its arrays differ in length")
         if not all(np.isfinite(each).all() for each in (*self.arrays, self.bias)):
             raise ValueError("it holds a number that is not finite")
