@@ -6,6 +6,7 @@ import os
 import shutil
 import tempfile
 import threading
+from contextlib import suppress
 
 import psutil
 import pyarrow as pa
@@ -38,7 +39,10 @@ def cluster():
 
 def ray_processes():
     """Only this test's own descendants, each with its command line."""
-    described = (child.as_dict(["pid", "cmdline", "net_connections"]) for child in psutil.Process().children(True))
+    described = []
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):  # a checker's sandbox can end at any moment
+            described.append(child.as_dict(["pid", "cmdline", "net_connections"]))
     return [{**each, "title": " ".join(each["cmdline"])} for each in described if each["cmdline"]]
 
 
