@@ -94,15 +94,14 @@ def heads(reader: NextTokenReader, queries: dict[int, Query], layers: tuple[int,
 
 
 @torch.inference_mode()
-def seconds_to_write(model: Any, reader: NextTokenReader, prompts: list[tuple[int, ...]]) -> float:
-    """Greedy replies in one batch, with no schema. Reading the prompts is included."""
+def seconds_to_write(writer: BatchWriter, prompts: list[tuple[int, ...]]) -> float:
+    """Greedy replies, with no schema. Reading the prompts is included."""
     start = time.perf_counter()
-    passes = reader.remember({key: prompt[:-1] for key, prompt in enumerate(prompts)})
-    memories = [memory for _, memory in sorted(item for finished in passes for item in finished.items())]
-    writer = BatchWriter(model, [prompt[:-1] for prompt in prompts], memories)
-    unread = [[prompt[-1]] for prompt in prompts]
-    for _ in range(REPLY_TOKENS):
-        unread = infer(writer.step, unread).argmax(-1, keepdim=True).tolist()
+    for first in range(0, len(prompts), writer.most_sequences):
+        batch = prompts[first : first + writer.most_sequences]
+        caches, unread = [list(writer.start(each[:-1]))[-1] for each in batch], [[each[-1]] for each in batch]
+        for _ in range(REPLY_TOKENS):
+            unread = infer(writer.step, list(zip(caches, unread, strict=True))).argmax(-1, keepdim=True).tolist()
     return time.perf_counter() - start
 
 
@@ -112,11 +111,12 @@ def report_heads_and_generation(model: Any, rounds: list[dict[int, Query]]) -> N
         seconds, found = timed(lambda queries, layer=layer: heads(reader, queries, (layer,)), rounds)
         print(f"heads on layer {layer} of {depth}: {len(found) / sum(seconds):.0f} responses a second", flush=True)
     prompts = [query.tokens for query in rounds[0].values()][::CRITERIA]
-    seconds_to_write(model, reader, prompts[:2])
-    alone = fmean(seconds_to_write(model, reader, [prompt]) for prompt in prompts[::RESPONSES][:3])
+    writer = BatchWriter(model)
+    seconds_to_write(writer, prompts[:2])
+    alone = fmean(seconds_to_write(writer, [prompt]) for prompt in prompts[::RESPONSES][:3])
     print(f"generation, one at a time: {REPLY_TOKENS / alone:.0f} tokens a second", flush=True)
     for batch in (prompts[::RESPONSES], prompts):
-        each = seconds_to_write(model, reader, batch) / len(batch)
+        each = seconds_to_write(writer, batch) / len(batch)
         print(f"generation, {len(batch)} at once: {REPLY_TOKENS / each:.0f} tokens a second, {alone / each:.1f} times")
 
 

@@ -8,7 +8,6 @@ from skillforge.models.inference import attention, families, reader
 from skillforge.models.inference.batches import infer
 from skillforge.models.inference.next_tokens import NextTokenReader
 from skillforge.models.inference.tree import Query
-from skillforge.models.inference.writer import BatchWriter
 from tests.models.tiny import VOCABULARY, count_tokens, needs_cuda, run_out_of_memory, tiny_model, torch
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -254,25 +253,3 @@ def test_a_model_in_bfloat16_gives_logits_in_float32(device):
     NextTokenReader(model, [YES, NO])
     assert (rounded.double().softmax(-1) - exact).abs().max() > 0.02
     torch.testing.assert_close(model.lm_head(states).double().softmax(-1), exact, atol=1e-4, rtol=0)
-
-
-@pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("family", [*KINDS, "gemma3"])
-@pytest.mark.parametrize("shortest", [(7,), OPENING[:30]], ids=["nothing shared", "one prompt all shared"])
-@torch.inference_mode()
-def test_each_step_of_a_batch_gives_the_logits_of_a_plain_pass(device, family, shortest, monkeypatch):
-    monkeypatch.setattr("skillforge.models.inference.writer._SPARE_TOKENS", 2)
-    model, untouched, chance = tiny_model(family).to(device), tiny_model(family), random.Random(0)
-    sequences = [OPENING, OPENING, (*OPENING, 9, 8), (*OPENING[:40], 3), shortest]
-    passes = NextTokenReader(model, [YES, NO], 32).remember(dict(enumerate(sequences)))
-    memories = [memory for _, memory in sorted(item for finished in passes for item in finished.items())]
-    writer = BatchWriter(model, sequences, memories)
-    for most, dropped in [(1, None), (5, 4), (1, 0), (9, None), (1, None)]:
-        unread = [chance.choices(range(2, 200), k=chance.randint(1, most)) for _ in sequences]
-        sequences = [(*old, *new) for old, new in zip(sequences, unread, strict=True)]
-        expected = torch.stack([untouched(torch.tensor([tokens])).logits[0, -1] for tokens in sequences])
-        torch.testing.assert_close(writer.step(unread).cpu(), expected, atol=2e-3, rtol=0)
-        if dropped is not None:
-            writer.drop(dropped)
-            sequences[dropped] = sequences[-1]
-            sequences.pop()

@@ -2,7 +2,7 @@ import asyncio
 import json
 import logging
 import math
-from dataclasses import replace
+from weakref import WeakSet
 
 import pytest
 
@@ -13,6 +13,7 @@ from skillforge.common.escaping import chat
 from skillforge.errors import InputError, ModelSetupError, UnscoredError
 from skillforge.models import ChatRequest
 from skillforge.models.base import ModelOptions, Reading, TooLongError
+from skillforge.models.inference import writer
 from skillforge.models.local import LocalModel, ReadRequest
 from skillforge.models.local.engine import Engine
 from skillforge.models.local.tokens import ChatTokenizer
@@ -115,25 +116,37 @@ def mixed_requests():
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
-@pytest.mark.parametrize("family", ["llama", "gemma3_text", "qwen3_5_text"])
+@pytest.mark.parametrize("family", ["llama", "gemma3_text", "qwen3_5_text", "gpt_oss"])
 def test_a_batch_gives_the_replies_that_one_at_a_time_gives(family, device):
-    engine, requests = Engine(tiny_model(family).to(device), tiny_tokenizer(), {}), mixed_requests()
+    engine, requests = Engine(tiny_model(family).to(device, torch.bfloat16), tiny_tokenizer(), {}), mixed_requests()
     together = generate(engine, *requests, max_tokens=36)
     assert together == [generate(engine, request, max_tokens=36)[0] for request in requests]
     assert len({reply.output_tokens for reply in together}) > 1
 
 
-def test_a_batch_that_outgrows_memory_is_halved_and_gives_the_same_replies(engine):
-    model, steps, requests = tiny_model(), [], [replace(each, schema=None) for each in mixed_requests()]
+def test_replies_do_not_depend_on_the_size_of_a_step(engine, monkeypatch):
+    """With steps of 3, replies wait for a place, and a key that the schema dictates is read in parts."""
+    monkeypatch.setattr(writer, "_CPU_STEP_TOKENS", 3)
+    small = Engine(tiny_model(), tiny_tokenizer(), {})
+    assert generate(small, *mixed_requests(), max_tokens=36) == generate(engine, *mixed_requests(), max_tokens=36)
 
-    def shortage(_, __, logits):
-        steps.append(logits.shape[1])
-        if len(steps) > 4 and steps[-1] > 2:
-            run_out_of_memory()
 
-    model.lm_head.register_forward_hook(shortage)
-    found = generate(Engine(model, tiny_tokenizer(), {}), *requests, max_tokens=8)
-    assert found == generate(engine, *requests, max_tokens=8) and steps[:6] == [6] * 5 + [3]
+@pytest.mark.parametrize("short_in", ["start", "step"])
+def test_a_batch_that_outgrows_memory_is_halved_and_gives_the_same_replies(engine, short_in, monkeypatch):
+    expected, caches, extend = generate(engine, *mixed_requests(), max_tokens=24), WeakSet(), writer.Cache.extend
+
+    class Counted(writer.Cache):
+        def __init__(self, *arguments):
+            if short_in == "start" and len(caches) >= 2:
+                run_out_of_memory()
+            super().__init__(*arguments)
+            caches.add(self)
+
+        def extend(self, tokens):
+            return run_out_of_memory() if len(caches) > 2 else extend(self, tokens)
+
+    monkeypatch.setattr(writer, "Cache", Counted)
+    assert generate(engine, *mixed_requests(), max_tokens=24) == expected
 
 
 def test_a_schema_that_cannot_be_followed_fails_alone(engine):
@@ -149,7 +162,7 @@ async def test_concurrent_requests_share_their_passes_and_their_prefix(monkeypat
     first, reading, *others = await asyncio.gather(chats[0], local.probe(HELLO), *chats[1:])
     await local.close()
     assert isinstance(reading, Reading) and [reply.output_tokens for reply in (first, *others)] == [5] * 8
-    assert counts[1] < 2 * first.input_tokens and counts[2:] == [8] * 5
+    assert counts[1:-5] == [128] + [first.input_tokens - 129] * 8 and counts[-5:] == [16] * 5
 
 
 def test_a_template_without_a_system_role_gets_it_in_the_first_turn():

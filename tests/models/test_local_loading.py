@@ -90,7 +90,7 @@ def test_a_containers_limit_counts_less_what_it_uses(tmp_path, monkeypatch, limi
     assert capacity.free_memory(CPU) == free
 
 
-@pytest.mark.parametrize(("free", "replies"), [(0, 1), (3 * 512 * 1000 * 10, 10), (10**12, 128)])
+@pytest.mark.parametrize(("free", "replies"), [(0, 1), (3 * 512 * 1000 * 10, 10)])
 def test_free_memory_sets_how_many_replies_are_written_at_once(monkeypatch, free, replies):
     monkeypatch.setattr(capacity, "free_memory", lambda device: free)
     assert capacity.replies_at_once(tiny_model(), 1000) == replies

@@ -23,6 +23,10 @@ _GPU_BLOCK_TOKENS = 512
 _MASK_ALIGNMENT = 16
 
 
+def block_tokens(device: torch.device) -> int:
+    return _CPU_BLOCK_TOKENS if device.type == "cpu" else _GPU_BLOCK_TOKENS
+
+
 class _Block(NamedTuple):
     rows: slice
     seen: Tensor
@@ -30,17 +34,15 @@ class _Block(NamedTuple):
 
 
 class TreePass:
-    """`past` holds the first slot's ancestors. `future` gets the next pass's, and `paths` each `wanted` slot's."""
+    """`past` holds the first slot's ancestors. `future` gets the next pass's."""
 
-    def __init__(self, tree: Tree, slots: range, past: Memory, wanted: list[int], device: torch.device) -> None:
+    def __init__(self, tree: Tree, slots: range, past: Memory, device: torch.device) -> None:
         self.future = Memory()
-        self.paths = {slot: Memory() for slot in wanted}
         self._tree, self._slots, self._past, self._device = tree, slots, past, device
         self._held = held = (tree.ends[: slots.stop] > slots.start).nonzero()[:, 0]
         self._ends = ends = tree.ends[held]
         # Found on the CPU: `nonzero` would make the host wait for a GPU.
         self._carried = (ends > slots.stop).nonzero()[:, 0].to(device)
-        self._ancestors = {slot: ((held <= slot) & (slot < ends)).nonzero()[:, 0].to(device) for slot in wanted}
         self._blocks: dict[int | None, list[_Block]] = {}
 
     def attend(
@@ -51,8 +53,6 @@ class TreePass:
             past_key, past_value = self._past.attention[layer]
             key, value = torch.cat([past_key, key]), torch.cat([past_value, value])
         self.future.attention[layer] = key.index_select(0, self._carried), value.index_select(0, self._carried)
-        for slot, path in self._ancestors.items():
-            self.paths[slot].attention[layer] = key.index_select(0, path), value.index_select(0, path)
         if window not in self._blocks:
             self._blocks[window] = self._plan_blocks(window, query.dtype)
         # CUDA's kernel for masks takes no grouped queries. With key heads as the batch, a view repeats them for free.
@@ -83,21 +83,18 @@ class TreePass:
             before = stacked([states[tree.parents[first + run.start]] for run in members])
             output[runs.sources], after = advance(layer, runs, before, inputs, decay, rate)
             states |= {first + run[-1]: State(*state) for run, *state in zip(members, *after, strict=True)}
-
-        def by_length(slots: list[int]) -> dict[int, State]:
-            # Copies, because a view would hold on to the states of a whole level.
-            return {int(tree.positions[slot]) + 1: State(*map(torch.clone, states[slot])) for slot in slots}
-
-        needed = [slot for slot in states if slot in tree.forks or slot == self._slots[-1]]
-        self.future.recurrent[layer.layer_idx] = by_length([s for s in needed if tree.ends[s] > self._slots.stop])
-        for slot, path in self.paths.items():
-            path.recurrent[layer.layer_idx] = by_length([slot])
+        # Copies, because a view would hold on to the states of a whole level.
+        self.future.recurrent[layer.layer_idx] = {
+            int(tree.positions[slot]) + 1: State(*map(torch.clone, state))
+            for slot, state in states.items()
+            if (slot in tree.forks or slot == self._slots[-1]) and tree.ends[slot] > self._slots.stop
+        }
         return output
 
     def _plan_blocks(self, window: int | None, dtype: torch.dtype) -> list[_Block]:
         held, ends, slots, device = self._held, self._ends, self._slots, self._device
         positions, blocks = self._tree.positions, []
-        size = _CPU_BLOCK_TOKENS if device.type == "cpu" else _GPU_BLOCK_TOKENS
+        size = block_tokens(device)
         for first in range(0, len(slots), size):
             block = slots[first : first + size]
             visible, here = (held < block.stop) & (ends > block.start), positions[block.start : block.stop]

@@ -25,6 +25,10 @@ def scales_by_length(config: Any) -> bool:
     return any(each.get("rope_type") in ("dynamic", "longrope") for each in [rope, *by_layer_type])
 
 
+def has_experts(config: Any) -> bool:
+    return hasattr(config.get_text_config(), "num_experts_per_tok")
+
+
 def can_read_trees(config: Any) -> bool:
     text = config.get_text_config()
     return (

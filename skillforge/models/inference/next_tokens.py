@@ -9,7 +9,6 @@ from torch import Tensor
 from skillforge.models.inference.batches import in_batches, token_budget
 from skillforge.models.inference.families import can_read_trees, scales_by_length
 from skillforge.models.inference.logits import ROWS_AT_ONCE, give_float32_logits
-from skillforge.models.inference.memory import Memory
 from skillforge.models.inference.reader import Finished, TreeReader
 from skillforge.models.inference.states import depth_needed, pool, recording
 from skillforge.models.inference.tree import Answer, Query
@@ -24,7 +23,6 @@ class NextTokenReader:
         self._answers = [torch.tensor(tokens, device=model.device, dtype=torch.long) for tokens in answers]
         self._budget = pass_tokens or token_budget(model.device)
         self._trees = TreeReader(model, self._head, self._budget) if can_read_trees(model.config) else None
-        self.shares_prefixes = self._trees is not None
 
     def read(self, queries: Mapping[int, Query]) -> Iterator[Finished]:
         if self._trees:
@@ -32,11 +30,6 @@ class NextTokenReader:
         lengths = {key: len(query.tokens) for key, query in queries.items()}
         budget = 0 if scales_by_length(self._model.config.get_text_config()) else self._budget
         return in_batches(lambda keys: self._read_whole([queries[key] for key in keys]), lengths, budget)
-
-    def remember(self, sequences: Mapping[int, tuple[int, ...]]) -> Iterator[dict[int, Memory | None]]:
-        """The model's memory of each, if it `shares_prefixes`. None is for one that cannot fit alone."""
-        for finished in self.read({key: Query(tokens, (), remember=True) for key, tokens in sequences.items()}):
-            yield {key: answer.memory if answer else None for key, answer in finished.items()}
 
     def _head(self, inputs: dict[str, Any], places: Tensor, targets: Tensor) -> Tensor:
         return self._reduce(self._model(**inputs, logits_to_keep=places).logits[0], targets)

@@ -40,13 +40,17 @@ class _Path(NamedTuple):
 
 
 class TreeReader:
-    """For a model that `can_read_trees`."""
+    """For a model that `can_read_trees`.
 
-    def __init__(self, model: Any, head: Head, pass_tokens: int | None = None) -> None:
+    If `aligned`, passes start at multiples of `pass_tokens`, so a lone sequence is rounded alike whatever came before.
+    """
+
+    def __init__(self, model: Any, head: Head, pass_tokens: int | None = None, aligned: bool = False) -> None:
         adapt(model)
         self._model = model
         self._head = head
         self._most_tokens = self._pass_tokens = pass_tokens or token_budget(model.device)
+        self._least_tokens = self._most_tokens if aligned else 1
         self._passes_fitted = 0
         # By the number of layers that read the path, and its opening.
         self._kept: dict[tuple[int, tuple[int, ...]], _Path] = {}
@@ -70,7 +74,7 @@ class TreeReader:
         tree, left = Tree(queries), dict(queries)
         rows: dict[int, Rows] = defaultdict(list)
         features: dict[int, Tensor] = {}
-        start, past = _resume(tree, self._kept.pop(kept, _Path((), Memory())))
+        start, past = _resume(tree, self._kept.pop(kept, _Path((), Memory())), self._least_tokens)
         while start < len(tree.tokens):
             slots = range(start, min(start + self._pass_tokens, len(tree.tokens)))
             done = infer(self._forward, tree, queries, slots, past, stop_after)
@@ -81,13 +85,13 @@ class TreeReader:
                 yield dict.fromkeys(failed)
                 return {key: left[key] for key in left.keys() - failed}
             self._note_fitted()
-            start, (numbers, pooled, past, paths) = slots.stop, done
+            start, (numbers, pooled, past) = slots.stop, done
             features |= {key: features.get(key, 0) + part for key, part in pooled.items()}
             for output, row in zip(tree.outputs_in(slots), numbers, strict=True):
                 rows[output.key].append(row)
             finished: Finished = {}
-            for key, last in tree.ending_in(slots).items():
-                memory = paths[last].first(len(queries[key].tokens)) if left.pop(key).remember else None
+            for key in tree.ending_in(slots):
+                memory = past if left.pop(key).remember else None
                 finished[key] = Answer(rows.pop(key, []), features.pop(key, None), memory)
             yield finished
         self._keep(_Path(tree.last_path, past))
@@ -95,10 +99,9 @@ class TreeReader:
 
     def _forward(
         self, tree: Tree, queries: Mapping[int, Query], slots: range, past: Memory, stop_after: int | None
-    ) -> tuple[Rows, dict[int, Tensor], Memory, dict[int, Memory]]:
+    ) -> tuple[Rows, dict[int, Tensor], Memory]:
         model, outputs, pooled = self._model, tree.outputs_in(slots), tree.pooled_in(slots)
-        remembered = [last for key, last in tree.ending_in(slots).items() if queries[key].remember]
-        tree_pass, part = TreePass(tree, slots, past, remembered, model.device), slice(slots.start, slots.stop)
+        tree_pass, part = TreePass(tree, slots, past, model.device), slice(slots.start, slots.stop)
         inputs = pass_inputs(model, tree.tokens[part], tree.positions[part], tree_pass)
         places = torch.tensor([each.slot - slots.start for each in outputs], device=model.device, dtype=torch.long)
         targets = torch.tensor([each.target for each in outputs], device=model.device, dtype=torch.long)
@@ -107,7 +110,7 @@ class TreeReader:
             numbers = self._head(inputs, places, targets).tolist()
         if tree_pass.future.depth != (stop_after or depth_of(model)):
             raise RuntimeError("this version of transformers did not hand the prefix tree to every layer")
-        return numbers, pool(states, queries, pooled), tree_pass.future, tree_pass.paths
+        return numbers, pool(states, queries, pooled), tree_pass.future
 
     def _keep(self, path: _Path) -> None:
         if len(path.tokens) > _KEPT_TOKENS:
@@ -119,8 +122,8 @@ class TreeReader:
 
     def _make_room(self, failed_tokens: int) -> bool:
         """Whether the next attempt will need less memory. If not, the budget is whole again for other sequences."""
-        can_shrink = failed_tokens > 1 or bool(self._kept)
-        self._pass_tokens = max(failed_tokens // 2, 1) if can_shrink else self._most_tokens
+        can_shrink = failed_tokens > self._least_tokens or bool(self._kept)
+        self._pass_tokens = max(failed_tokens // 2, self._least_tokens) if can_shrink else self._most_tokens
         self._passes_fitted = 0
         self._kept.clear()
         return can_shrink
@@ -131,12 +134,13 @@ class TreeReader:
             self._pass_tokens = min(2 * self._pass_tokens, self._most_tokens)
 
 
-def _resume(tree: Tree, path: _Path) -> tuple[int, Memory]:
-    """How many of the tree's first slots are read already, and the memory of them."""
+def _resume(tree: Tree, path: _Path, multiple: int) -> tuple[int, Memory]:
+    """How many of the tree's first slots are read already, as a multiple of that number, and the memory of them."""
     # Up to its first output the tree is one path. No output is kept, so that token is read again.
     shared = shared_length(path.tokens, tuple(tree.tokens[: tree.first_read]))
     if path.memory.recurrent:  # each branch needs the state at its fork
         shared = min(shared, min(tree.forks) + 1)
+    shared -= shared % multiple
     length = path.memory.resumable(shared)
     # Recurrent layers keep a state where the two paths part, so that the next batch can start there.
     tree.forks |= {length - 1, shared - 1} - {-1}

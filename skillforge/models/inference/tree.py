@@ -24,7 +24,7 @@ class Query:
     # Of these layers, the hidden states are wanted too: at the last token, and their mean over the tokens of `span`.
     layers: Sequence[int] = ()
     span: range = range(0)
-    # Whether the model's memory of the tokens is wanted, to go on from them.
+    # Whether the model's memory of the tokens is wanted, to go on from them. Such a query is read alone.
     remember: bool = False
 
 
@@ -82,9 +82,8 @@ class Tree:
         outputs = [each.slot for each in self.outputs[:1]]
         return min([*outputs, *self._last_slots.values(), *(span[0] for span in self._spans.values())])
 
-    def ending_in(self, slots: range) -> dict[int, int]:
-        """The queries that end here, with their last slots."""
-        return {key: last for key, last in self._last_slots.items() if last in slots}
+    def ending_in(self, slots: range) -> list[int]:
+        return [key for key, last in self._last_slots.items() if last in slots]
 
     def pooled_in(self, slots: range) -> dict[int, tuple[list[int], list[int]]]:
         """For the queries that pool states here: their last token and their span, counted from the first slot."""

@@ -1,131 +1,172 @@
-"""Sequences that go on from their prompts, some tokens a step."""
+"""Sequences that go on from their prompts, some tokens a step.
 
+A kernel's rounding depends on the shapes that it is given, and in bfloat16 that is enough to tip a choice of token.
+So no shape here depends on the batch: prompts are read in aligned blocks, every step is padded to the same number of
+tokens, and each sequence attends by itself.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from skillforge.models.inference.attention import as_mask
-from skillforge.models.inference.families import pass_inputs
-from skillforge.models.inference.memory import Memory, State
+from skillforge.models.inference.attention import as_mask, block_tokens
+from skillforge.models.inference.batches import infer
+from skillforge.models.inference.families import has_experts, pass_inputs
+from skillforge.models.inference.memory import Memory
+from skillforge.models.inference.reader import TreeReader
 from skillforge.models.inference.recurrent import Runs, advance, stacked
-from skillforge.models.inference.tree import shared_length
+from skillforge.models.inference.tree import Query
 
-_SPARE_TOKENS = 64
+# Up to about so many tokens, a step takes no longer than reading the weights does.
+_CPU_STEP_TOKENS = 16
+_GPU_STEP_TOKENS = 128
+# A cache grows by so many tokens. Spare ones are masked, since a kernel is planned anew for each shape.
+_GROWTH_TOKENS = 64
 
 
-class _Layer(NamedTuple):
-    """Keys and values. Those of the prefix, of shape (heads, tokens, width), are read once for all rows."""
+class Cache:
+    """What the model holds of one sequence."""
 
-    # Taken from every key: softmax ignores it, and it would cost the scores their precision in 16 bits.
-    centre: Tensor
-    prefix: list[Tensor]
-    # Of shape (rows, heads, capacity, width).
-    rows: list[Tensor]
+    def __init__(self, length: int, memory: Memory) -> None:
+        self.length = self.capacity = length
+        # Taken from every key: softmax ignores it, and it would cost the scores their precision in 16 bits.
+        self.centres = {layer: keys.mean(0, keepdim=True) for layer, (keys, _) in memory.attention.items()}
+        # Keys and values, of shape (2, heads, capacity, width).
+        self.attention = {
+            layer: torch.stack([(keys - self.centres[layer]).transpose(0, 1), values.transpose(0, 1)])
+            for layer, (keys, values) in memory.attention.items()
+        }
+        self.recurrent = {layer: stacked([states[length]]) for layer, states in memory.recurrent.items()}
+
+    def extend(self, tokens: int) -> range:
+        """Makes room for so many more, and gives their positions."""
+        self.length += tokens
+        if missing := self.length + -self.length % _GROWTH_TOKENS - self.capacity:
+            self.capacity += missing
+            for layer, held in self.attention.items():
+                self.attention[layer] = nn.functional.pad(held, (0, 0, 0, missing))
+        return range(self.length - tokens, self.length)
 
 
 class BatchWriter:
-    """For a model that `can_read_trees`. Each prompt starts a row. Their `memories` are emptied, to save space."""
+    """For a model that `can_read_trees`."""
 
-    def __init__(self, model: Any, prompts: list[tuple[int, ...]], memories: list[Memory]) -> None:
-        lengths, shared = list(map(len, prompts)), shared_length(min(prompts), max(prompts))
-        self._model, self._lengths, self._shared = model, lengths, shared
-        self._capacity = max(lengths) - shared + _SPARE_TOKENS
-        self._attention: dict[int, _Layer] = {}
-        for layer in list(memories[0].attention):
-            keys, values = zip(*(each.attention.pop(layer) for each in memories), strict=True)
-            centre = keys[0].mean(0)
-            pair = [each - centre for each in keys], list(values)
-            prefix = [paths[0][:shared].transpose(0, 1).clone(memory_format=torch.contiguous_format) for paths in pair]
-            self._attention[layer] = _Layer(centre, prefix, list(map(self._as_rows, pair)))
-        self._recurrent: dict[int, State] = {
-            layer: stacked([each.recurrent.pop(layer)[length] for each, length in zip(memories, lengths, strict=True)])
-            for layer in list(memories[0].recurrent)
-        }
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self._reader = TreeReader(
+            model, lambda inputs, *_: model(**inputs).logits, block_tokens(model.device), aligned=True
+        )
+        self.step_tokens = _CPU_STEP_TOKENS if model.device.type == "cpu" else _GPU_STEP_TOKENS
+        # An expert's matrix product has as many rows as the step's tokens that chose it.
+        self.most_sequences = 1 if has_experts(model.config) else self.step_tokens
 
-    def step(self, unread: list[list[int]]) -> Tensor:
-        """Reads each row's new tokens, and gives its logits for the next."""
-        runs: list[range] = []
-        positions: list[int] = []
-        for row, tokens in enumerate(unread):
-            runs.append(range(len(positions), len(positions) + len(tokens)))
-            positions += range(self._lengths[row], self._lengths[row] + len(tokens))
-            self._lengths[row] += len(tokens)
-        if (missing := max(self._lengths) - self._shared - self._capacity) > 0:
-            self._capacity += missing + _SPARE_TOKENS
-            for _, _, pair in self._attention.values():
-                pair[:] = (nn.functional.pad(each, (0, 0, 0, missing + _SPARE_TOKENS)) for each in pair)
-        inputs = pass_inputs(self._model, [token for each in unread for token in each], torch.tensor(positions), self)
-        self._runs, self._positions = Runs(runs, self._model.device), inputs["position_ids"][0]
-        self._new = self._runs.cells // self._runs.tokens.shape[1], slice(None), self._positions - self._shared
-        self._masks: dict[int | None, Tensor] = {}
-        logits: Tensor = self._model(**inputs, logits_to_keep=self._runs.tokens[:, -1]).logits[0]
-        return logits
+    def start(self, prompt: tuple[int, ...]) -> Iterator[Cache | None]:
+        """Yields after each pass: at last the prompt's cache, if memory allows."""
+        memory = None
+        for finished in self._reader.read({0: Query(prompt, (), remember=True)}):
+            memory = answer.memory if (answer := finished.get(0)) else None
+            yield None
+        if memory:
+            yield infer(Cache, len(prompt), memory)
 
-    def drop(self, row: int) -> None:
-        """The last row takes its place, so that no other is copied."""
+    def step(self, unread: list[tuple[Cache, list[int]]]) -> Tensor:
+        """Reads each sequence's new tokens, at most `step_tokens` in all, and gives its logits for the next."""
+        tokens: list[int] = []
+        runs: list[_Run] = []
+        for cache, new in unread:
+            runs.append(_Run(cache, slice(len(tokens), len(tokens) + len(new)), cache.extend(len(new))))
+            tokens += new
+        padding = [0] * (self.step_tokens - len(tokens))
+        positions = torch.tensor([position for run in runs for position in run.positions] + padding)
+        inputs = pass_inputs(self._model, tokens + padding, positions, _Step(runs))
+        logits: Tensor = self._model(**inputs).logits[0]
+        return logits[[run.slots.stop - 1 for run in runs]]
 
-        def without(rows: Tensor) -> Tensor:
-            rows[row] = rows[-1]
-            return rows[:-1]
 
-        self._lengths[row] = self._lengths[-1]
-        self._lengths.pop()
-        for _, _, pair in self._attention.values():
-            pair[:] = map(without, pair)
-        self._recurrent = {layer: State(*map(without, state)) for layer, state in self._recurrent.items()}
+class _Run(NamedTuple):
+    cache: Cache
+    # Where its tokens are in the step, and in their sequence.
+    slots: slice
+    positions: range
+
+
+class _Step:
+    def __init__(self, runs: list[_Run]) -> None:
+        self._runs = runs
+        self._masks: dict[int | None, list[Tensor]] = {}
 
     def attend(
         self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float, window: int | None, sinks: Any
     ) -> Tensor:
-        centre, (first_keys, first_values), (keys, values) = self._attention[layer]
-        keys[self._new], values[self._new] = key - centre, value
-        (rows, width), heads = self._runs.tokens.shape, key.shape[1]
+        tokens, heads, _ = key.shape
         group = query.shape[1] // heads
         if window not in self._masks:
-            self._masks[window] = self._mask(window, group, query.dtype)
-        # The query heads that share a key head count as more tokens, so that its keys are read once.
-        query = query[self._runs.tokens].view(rows, width, heads, group, -1).transpose(1, 2).flatten(2, 3)
-        scores = torch.cat([torch.einsum("rhqd,hkd->rhqk", query, first_keys), query @ keys.mT], dim=-1)
-        scores = torch.add(self._masks[window], scores, alpha=scale)
+            self._masks[window] = [_mask(run, window, group, query) for run in self._runs]
+        centres = [run.cache.centres[layer] for run in self._runs for _ in run.positions]
+        centre = torch.cat(centres + centres[:1] * (tokens - len(centres)))
+        new = torch.stack([key - centre, value]).transpose(1, 2)
+        query = torch.unflatten(query, 1, (heads, group))
         if sinks is not None:
-            sinks = sinks.view(heads, group, 1).repeat(1, width, 1) - scale * query @ centre[:, :, None]
-            scores = torch.cat([scores, sinks.to(scores.dtype)], dim=-1)
-        first, own, _ = scores.softmax(-1).tensor_split([self._shared, self._shared + self._capacity], dim=-1)
-        output = torch.einsum("rhqk,hkd->rhqd", first, first_values) + own @ values
-        output = torch.unflatten(output, 2, (width, group)).transpose(1, 2)
-        return output.reshape(rows * width, heads * group, -1)[self._runs.cells]
+            sinks = (sinks.view(heads, group, 1) - scale * query @ centre[..., None]).transpose(0, 1).flatten(1, 2)
+        # The query heads that share a key head count as more tokens, so that its keys are read once.
+        query, parts = query.transpose(0, 1).flatten(1, 2), []
+        for (cache, slots, positions), mask in zip(self._runs, self._masks[window], strict=True):
+            cache.attention[layer][:, :, positions.start : positions.stop] = new[:, :, slots]
+            keys, values = cache.attention[layer]
+            rows = slice(slots.start * group, slots.stop * group)
+            scores = torch.baddbmm(mask, query[:, rows].contiguous(), keys.mT, alpha=scale)
+            if sinks is None:
+                parts.append(scores.softmax(-1) @ values)
+            else:
+                parts.append(torch.cat([scores, sinks[:, rows].to(scores)], dim=-1).softmax(-1)[..., :-1] @ values)
+        output = torch.unflatten(torch.cat(parts, dim=1), 1, (-1, group)).transpose(0, 1).flatten(1, 2)
+        return _padded(output, tokens)
 
     def recur(self, layer: Any, inputs: Tensor, decay: Tensor, rate: Tensor) -> Tensor:
-        before = self._recurrent[layer.layer_idx]
-        output, self._recurrent[layer.layer_idx] = advance(layer, self._runs, before, inputs, decay, rate)
-        return output
+        parts = []
+        for cache, slots, _ in self._runs:
+            run, before = Runs([range(slots.start, slots.stop)], inputs.device), cache.recurrent[layer.layer_idx]
+            output, cache.recurrent[layer.layer_idx] = advance(layer, run, before, inputs, decay, rate)
+            parts.append(output)
+        return _padded(torch.cat(parts), len(inputs))
 
-    def _mask(self, window: int | None, group: int, dtype: torch.dtype) -> Tensor:
-        """Over the spare capacity too: a product with a slice of the keys would copy them."""
-        here = self._positions[self._runs.tokens].repeat_interleave(group, dim=1)[:, None, :, None]
-        behind = here - torch.arange(self._shared + self._capacity, device=here.device)
-        return as_mask((behind >= 0) & (behind < window) if window else behind >= 0, dtype)
 
-    def _as_rows(self, paths: list[Tensor]) -> Tensor:
-        rows = paths[0].new_zeros(len(paths), paths[0].shape[1], self._capacity, paths[0].shape[2])
-        for row, path in zip(rows, paths, strict=True):
-            row[:, : len(path) - self._shared] = path[self._shared :].transpose(0, 1)
-        return rows
+def _mask(run: _Run, window: int | None, group: int, like: Tensor) -> Tensor:
+    places = torch.arange(run.cache.capacity, device=like.device)
+    behind = places[run.positions.start : run.positions.stop].repeat_interleave(group)[:, None] - places
+    return as_mask((behind >= 0) & (behind < window) if window else behind >= 0, like.dtype)
+
+
+def _padded(rows: Tensor, count: int) -> Tensor:
+    return torch.cat([rows, rows.new_zeros(count - len(rows), *rows.shape[1:])])
+
+
+@dataclass
+class LibraryCache:
+    unread: list[int]
+    held: Any = None
 
 
 class SingleWriter:
     """One sequence of any model, in the library's own cache."""
 
-    def __init__(self, model: Any, prompt: tuple[int, ...]) -> None:
-        self._model, self._unread, self._cache = model, list(prompt), None
+    step_tokens = _CPU_STEP_TOKENS
+    most_sequences = 1
 
-    def step(self, unread: list[list[int]]) -> Tensor:
-        tokens = torch.tensor([self._unread + unread[0]], device=self._model.device)
-        output = self._model(input_ids=tokens, cache=self._cache, use_cache=True, logits_to_keep=1)
-        self._unread, self._cache = [], output.cache
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    def start(self, prompt: tuple[int, ...]) -> Iterator[LibraryCache]:
+        """The prompt is read in the first step."""
+        yield LibraryCache(list(prompt))
+
+    def step(self, unread: list[tuple[LibraryCache, list[int]]]) -> Tensor:
+        [(cache, new)] = unread
+        tokens = torch.tensor([cache.unread + new], device=self._model.device)
+        output = self._model(input_ids=tokens, cache=cache.held, use_cache=True, logits_to_keep=1)
+        cache.unread, cache.held = [], output.cache
         logits: Tensor = output.logits[:, -1]
         return logits
-
-    def drop(self, row: int) -> None:
-        self._cache = None

@@ -13,7 +13,6 @@ from skillforge.errors import ModelSetupError
 
 # Activations, the tokenizer and the libraries.
 _OVERHEAD = 1.15
-_MOST_REPLIES = 128
 _CONTAINER = Path("/sys/fs/cgroup")
 
 
@@ -41,7 +40,7 @@ def replies_at_once(model: Any, tokens: int) -> int:
     config = model.config.get_text_config()
     width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
     a_token = 2 * config.num_hidden_layers * config.num_key_value_heads * width * model.dtype.itemsize
-    return int(min(max(free_memory(model.device) // (3 * a_token * tokens), 1), _MOST_REPLIES))
+    return int(max(free_memory(model.device) // (3 * a_token * tokens), 1))
 
 
 def free_memory(device: torch.device) -> int:

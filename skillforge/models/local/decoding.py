@@ -1,5 +1,6 @@
 """Generating many replies at once, each held to a JSON Schema by llguidance when its request has one."""
 
+from collections import deque
 from collections.abc import Generator, Iterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import torch
 from skillforge.errors import UnscoredError
 from skillforge.models.base import ChatRequest, Json
 from skillforge.models.inference.batches import infer
-from skillforge.models.inference.next_tokens import NextTokenReader
+from skillforge.models.inference.families import can_read_trees
 from skillforge.models.inference.writer import BatchWriter, SingleWriter
 from skillforge.models.local.capacity import replies_at_once
 
@@ -27,12 +28,14 @@ class Generation(NamedTuple):
 
 
 class Draft:
-    """A reply as it is written."""
+    """A reply as it is written. `cache` is its writer's."""
 
-    def __init__(self, job: Generation, matcher: llguidance.LLMatcher | None, ends: set[int]) -> None:
+    def __init__(self, job: Generation, cache: Any, matcher: llguidance.LLMatcher | None, ends: set[int]) -> None:
+        self.cache = cache
         self.tokens: list[int] = []
         self.ended = False
         self.error: UnscoredError | None = None
+        # The prompt's last token is left for the first step, which gives its logits.
         self.unread = [job.prompt[-1]]
         self.matcher, self.temperature = matcher, job.request.temperature
         self._max_tokens, self._ends = job.max_tokens, ends
@@ -67,54 +70,64 @@ Written = dict[int, Draft | None]
 
 
 class Decoder:
-    def __init__(self, model: Any, tokenizer: Any, reader: NextTokenReader) -> None:
+    def __init__(self, model: Any, tokenizer: Any) -> None:
         self._model = model
         self._tokenizer = tokenizer
-        self._reader = reader
+        self._writer = BatchWriter(model) if can_read_trees(model.config) else SingleWriter(model)
         ends = model.generation_config.eos_token_id
         self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
 
     def decode(self, jobs: Mapping[int, Generation]) -> Iterator[Written]:
-        """Yields after each step, so that the caller can stop. A batch that outgrows memory starts again in halves."""
-        # Prompts that share a prefix go together.
-        left, most = sorted(jobs, key=lambda key: jobs[key].prompt), len(jobs)
-        while left:
-            tokens = max(len(jobs[key].prompt) + min(jobs[key].max_tokens, _USUAL_REPLY_TOKENS) for key in left)
-            size = min(most, replies_at_once(self._model, tokens)) if self._reader.shares_prefixes else 1
-            batch, left = left[:size], left[size:]
-            unfinished = yield from self._write({key: jobs[key] for key in batch})
-            if unfinished and len(batch) == 1:
-                yield {batch[0]: None}
-            elif unfinished:
-                left, most = unfinished + left, len(batch) // 2
+        """Yields after each pass, so that the caller can stop. A reply that ends gives its place to the next."""
+        if not jobs:
+            return
+        # Prompts that share a prefix follow one another.
+        waiting = deque(sorted(jobs, key=lambda key: jobs[key].prompt))
+        longest = max(len(job.prompt) + min(job.max_tokens, _USUAL_REPLY_TOKENS) for job in jobs.values())
+        most = min(self._writer.most_sequences, replies_at_once(self._model, longest))
+        drafts: dict[int, Draft] = {}
+        while waiting or drafts:
+            if waiting and len(drafts) < most:
+                key = waiting.popleft()
+                drafts |= yield from self._start(key, jobs[key])
+                if key in drafts:
+                    continue
+                failed = [*drafts, key]
+            elif infer(self._step, drafts):
+                yield {key: drafts.pop(key) for key in list(drafts) if drafts[key].done}
+                continue
+            else:
+                failed = list(drafts)
+            # Memory ran out. The replies start again, half as many at once.
+            drafts.clear()
+            if len(failed) == 1:
+                yield {failed[0]: None}
+            else:
+                waiting.extendleft(reversed(failed))
+                most = len(failed) // 2
 
-    def _write(self, jobs: dict[int, Generation]) -> Generator[Written, None, list[int]]:
-        """Returns the keys of the replies that were unfinished when memory ran out."""
-        keys = list(jobs)
-        # The last token is left for the first step, which gives its logits.
-        prompts = {key: job.prompt[:-1] for key, job in jobs.items()}
-        writer: BatchWriter | SingleWriter | None
-        if self._reader.shares_prefixes:
-            memories: dict[int, Any] = {}
-            for finished in self._reader.remember(prompts):
-                memories |= finished
-                yield {}
-            fitted = [memory for key in keys if (memory := memories.pop(key)) is not None]
-            writer = infer(BatchWriter, self._model, [*prompts.values()], fitted) if len(fitted) == len(keys) else None
-        else:
-            writer = SingleWriter(self._model, prompts[keys[0]])
-        drafts = {key: Draft(job, self._matcher(job.request.schema), self._ends) for key, job in jobs.items()}
-        while keys and writer and infer(_step, writer, [drafts[key] for key in keys]):
-            written: Written = {}
-            for row in reversed(range(len(keys))):
-                if drafts[keys[row]].done:
-                    written[keys[row]] = drafts[keys[row]]
-                    keys[row] = keys[-1]
-                    keys.pop()
-                    with torch.inference_mode():
-                        writer.drop(row)
-            yield written
-        return keys
+    def _start(self, key: int, job: Generation) -> Generator[Written, None, dict[int, Draft]]:
+        for cache in self._writer.start(job.prompt[:-1]):
+            yield {}
+            if cache:
+                return {key: Draft(job, cache, self._matcher(job.request.schema), self._ends)}
+        return {}
+
+    def _step(self, drafts: dict[int, Draft]) -> bool:
+        """Those that fit in the step go to the end of the line."""
+        room = size = self._writer.step_tokens
+        taken: list[tuple[Draft, list[int]]] = []
+        for key, draft in list(drafts.items()):
+            if len(tokens := draft.unread[:size]) <= room:
+                room -= len(tokens)
+                draft.unread, drafts[key] = draft.unread[size:], drafts.pop(key)
+                taken.append((draft, tokens))
+        logits = self._writer.step([(draft.cache, tokens) for draft, tokens in taken]).float()
+        if not logits.max().isfinite():  # a schema would turn even these into a valid verdict
+            raise FloatingPointError("its output is not a number")
+        if not taken[0][0].unread:  # else it filled the step alone, and has more to read
+            _add_tokens([draft for draft, _ in taken], logits)
+        return True
 
     def _matcher(self, schema: Json | None) -> llguidance.LLMatcher | None:
         if not schema:
@@ -128,10 +141,7 @@ class Decoder:
         return llguidance.hf.from_tokenizer(self._tokenizer, n_vocab=size)
 
 
-def _step(writer: BatchWriter | SingleWriter, drafts: list[Draft]) -> bool:
-    logits = writer.step([draft.unread for draft in drafts]).float()
-    if not logits.max().isfinite():  # a schema would turn even these into a valid verdict
-        raise FloatingPointError("its output is not a number")
+def _add_tokens(drafts: list[Draft], logits: torch.Tensor) -> None:
     if any(draft.matcher for draft in drafts):
         size = logits.shape[1]
         # A byte for each token, which is 0 where the schema forbids it.
@@ -140,4 +150,3 @@ def _step(writer: BatchWriter | SingleWriter, drafts: list[Draft]) -> bool:
         logits.masked_fill_(allowed.to(logits.device) == 0, -torch.inf)
     for draft, row, likeliest in zip(drafts, logits, logits.argmax(-1).tolist(), strict=True):
         draft.add(draft.sample(row) if draft.temperature else likeliest)
-    return True

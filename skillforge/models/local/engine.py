@@ -39,7 +39,7 @@ class Engine:
         self._chat = ChatTokenizer(tokenizer, options)
         self._context = getattr(model.config.get_text_config(), "max_position_embeddings", tokenizer.model_max_length)
         self._reader = NextTokenReader(model, answer_tokens(tokenizer))
-        self._decoder = Decoder(model, tokenizer, self._reader)
+        self._decoder = Decoder(model, tokenizer)
 
     def answer(
         self, requests: Sequence[ReadRequest | ChatRequest], max_tokens: int
