@@ -133,9 +133,13 @@ def test_replies_do_not_depend_on_the_size_of_a_step(engine, monkeypatch):
 
 @pytest.mark.parametrize("short_in", ["start", "step"])
 def test_a_batch_that_outgrows_memory_is_halved_and_gives_the_same_replies(engine, short_in, monkeypatch):
-    expected, caches, extend = generate(engine, *mixed_requests(), max_tokens=24), WeakSet(), writer.Cache.extend
+    expected, caches, extend = (
+        generate(engine, *mixed_requests(), max_tokens=24),
+        WeakSet(),
+        writer.SequenceCache.extend,
+    )
 
-    class Counted(writer.Cache):
+    class Counted(writer.SequenceCache):
         def __init__(self, *arguments):
             if short_in == "start" and len(caches) >= 2:
                 run_out_of_memory()
@@ -145,7 +149,7 @@ def test_a_batch_that_outgrows_memory_is_halved_and_gives_the_same_replies(engin
         def extend(self, tokens):
             return run_out_of_memory() if len(caches) > 2 else extend(self, tokens)
 
-    monkeypatch.setattr(writer, "Cache", Counted)
+    monkeypatch.setattr(writer, "SequenceCache", Counted)
     assert generate(engine, *mixed_requests(), max_tokens=24) == expected
 
 

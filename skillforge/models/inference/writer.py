@@ -27,7 +27,7 @@ _GPU_STEP_TOKENS = 128
 _GROWTH_TOKENS = 64
 
 
-class Cache:
+class SequenceCache:
     """What the model holds of one sequence."""
 
     def __init__(self, length: int, memory: Memory) -> None:
@@ -63,16 +63,16 @@ class BatchWriter:
         # An expert's matrix product has as many rows as the step's tokens that chose it.
         self.most_sequences = 1 if has_experts(model.config) else self.step_tokens
 
-    def start(self, prompt: tuple[int, ...]) -> Iterator[Cache | None]:
+    def start(self, prompt: tuple[int, ...]) -> Iterator[SequenceCache | None]:
         """Yields after each pass: at last the prompt's cache, if memory allows."""
         memory = None
         for finished in self._reader.read({0: Query(prompt, (), remember=True)}):
             memory = answer.memory if (answer := finished.get(0)) else None
             yield None
         if memory:
-            yield infer(Cache, len(prompt), memory)
+            yield infer(SequenceCache, len(prompt), memory)
 
-    def step(self, unread: list[tuple[Cache, list[int]]]) -> Tensor:
+    def step(self, unread: list[tuple[SequenceCache, list[int]]]) -> Tensor:
         """Reads each sequence's new tokens, at most `step_tokens` in all, and gives its logits for the next."""
         tokens: list[int] = []
         runs: list[_Run] = []
@@ -87,7 +87,7 @@ class BatchWriter:
 
 
 class _Run(NamedTuple):
-    cache: Cache
+    cache: SequenceCache
     # Where its tokens are in the step, and in their sequence.
     slots: slice
     positions: range
