@@ -8,14 +8,13 @@ from skillforge.models.inference import attention, families, reader
 from skillforge.models.inference.batches import infer
 from skillforge.models.inference.next_tokens import NextTokenReader
 from skillforge.models.inference.tree import Query
-from tests.models.tiny import VOCABULARY, count_tokens, needs_cuda, run_out_of_memory, tiny_model, torch
+from tests.models.tiny import DEVICES, VOCABULARY, count_tokens, run_out_of_memory, tiny_model, torch
 
 pytestmark = pytest.mark.usefixtures("one_thread")
 
 YES, NO = list(range(100)), list(range(100, 150))
 OPENING = tuple(range(2, 72))
 LONG_ROPE = {"rope_type": "longrope", "rope_theta": 1e4, "short_factor": [1.0] * 4, "long_factor": [3.0] * 4}
-DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]
 # One of each kind of layer: plain, windowed, with sinks, and recurrent.
 KINDS = ["llama", "gemma3_text", "gpt_oss", "qwen3_5_text"]
 WHOLE = "gemma2"

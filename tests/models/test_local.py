@@ -19,10 +19,10 @@ from skillforge.models.local.engine import Engine
 from skillforge.models.local.tokens import ChatTokenizer
 from skillforge.models.schemas import schema_problem, strict_object
 from tests.models.tiny import (
+    DEVICES,
     TEMPLATE,
     count_tokens,
     count_tokens_of_loaded_models,
-    needs_cuda,
     run_out_of_memory,
     tiny_model,
     tiny_tokenizer,
@@ -115,7 +115,7 @@ def mixed_requests():
     ]
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("family", ["llama", "gemma3_text", "qwen3_5_text", "gpt_oss"])
 def test_a_batch_gives_the_replies_that_one_at_a_time_gives(family, device):
     engine, requests = Engine(tiny_model(family).to(device, torch.bfloat16), tiny_tokenizer(), {}), mixed_requests()
@@ -133,24 +133,27 @@ def test_replies_do_not_depend_on_the_size_of_a_step(engine, monkeypatch):
 
 @pytest.mark.parametrize("short_in", ["start", "step"])
 def test_a_batch_that_outgrows_memory_is_halved_and_gives_the_same_replies(engine, short_in, monkeypatch):
-    expected, caches, extend = (
-        generate(engine, *mixed_requests(), max_tokens=24),
-        WeakSet(),
-        writer.SequenceCache.extend,
-    )
+    expected, caches, refused = generate(engine, *mixed_requests(), max_tokens=24), WeakSet(), []
+
+    def fit(sequences):
+        if sequences > 2:
+            refused.append(sequences)
+            run_out_of_memory()
 
     class Counted(writer.SequenceCache):
         def __init__(self, *arguments):
-            if short_in == "start" and len(caches) >= 2:
-                run_out_of_memory()
+            if short_in == "start":
+                fit(len(caches) + 1)
             super().__init__(*arguments)
             caches.add(self)
 
         def extend(self, tokens):
-            return run_out_of_memory() if len(caches) > 2 else extend(self, tokens)
+            fit(len(caches))
+            return super().extend(tokens)
 
     monkeypatch.setattr(writer, "SequenceCache", Counted)
     assert generate(engine, *mixed_requests(), max_tokens=24) == expected
+    assert refused == {"start": [3], "step": [6, 3]}[short_in]
 
 
 def test_a_schema_that_cannot_be_followed_fails_alone(engine):
@@ -272,7 +275,7 @@ def test_without_the_extra_the_message_names_it(workspace, monkeypatch, options)
         Judge("general", **options)
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+@pytest.mark.parametrize("device", DEVICES)
 def test_a_folder_is_probed_and_generates_on_each_device(folder, monkeypatch, device):
     monkeypatch.setenv("SKILLFORGE_DEVICE", device)
     write_skill("both", [{"id": "ok", "question": "Good?"}, {"id": "likely", "verifier": "likelihood"}])

@@ -6,13 +6,12 @@ pytest.importorskip("torch")
 
 from skillforge.models.inference import attention, writer
 from skillforge.models.inference.writer import BatchWriter
-from tests.models.tiny import count_tokens, needs_cuda, tiny_model, torch
+from tests.models.tiny import DEVICES, count_tokens, tiny_model, torch
 
 pytestmark = pytest.mark.usefixtures("one_thread")
 
 OPENING = tuple(range(2, 72))
 PROMPTS = [OPENING, OPENING, (*OPENING, 9, 8), (*OPENING, *[5] * 30), (*OPENING[:40], 3), (7,)]
-DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]
 # Wide enough that a matrix product is rounded differently for different numbers of rows.
 WIDE = {"hidden_size": 512, "intermediate_size": 1024, "initializer_range": 0.05}
 

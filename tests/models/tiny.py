@@ -24,6 +24,7 @@ OWN_SETTINGS = {
     "qwen3_5_moe_text": DELTA_RULE | {"shared_expert_intermediate_size": 16},
 }
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]
 
 
 def tiny_model(family="llama", **changes):

@@ -7,6 +7,7 @@ tokens, and each sequence attends by itself.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import torch
@@ -20,7 +21,7 @@ from skillforge.models.inference.reader import TreeReader
 from skillforge.models.inference.recurrent import Runs, advance, stacked
 from skillforge.models.inference.tree import Query
 
-# Up to about so many tokens, a step takes no longer than reading the weights does.
+# Up to about so many tokens, much of a step's time goes to reading the weights, whatever its size.
 _CPU_STEP_TOKENS = 16
 _GPU_STEP_TOKENS = 128
 # A cache grows by so many tokens. Spare ones are masked, since a kernel is planned anew for each shape.
@@ -81,7 +82,7 @@ class BatchWriter:
             tokens += new
         padding = [0] * (self.step_tokens - len(tokens))
         positions = torch.tensor([position for run in runs for position in run.positions] + padding)
-        inputs = pass_inputs(self._model, tokens + padding, positions, _Step(runs))
+        inputs = pass_inputs(self._model, tokens + padding, positions, _Step(runs, self._model.device))
         logits: Tensor = self._model(**inputs).logits[0]
         return logits[[run.slots.stop - 1 for run in runs]]
 
@@ -94,8 +95,8 @@ class _Run(NamedTuple):
 
 
 class _Step:
-    def __init__(self, runs: list[_Run]) -> None:
-        self._runs = runs
+    def __init__(self, runs: list[_Run], device: torch.device) -> None:
+        self._runs, self._device = runs, device
         self._masks: dict[int | None, list[Tensor]] = {}
 
     def attend(
@@ -105,8 +106,7 @@ class _Step:
         group = query.shape[1] // heads
         if window not in self._masks:
             self._masks[window] = [_mask(run, window, group, query) for run in self._runs]
-        centres = [run.cache.centres[layer] for run in self._runs for _ in run.positions]
-        centre = torch.cat(centres + centres[:1] * (tokens - len(centres)))
+        centre = _padded(torch.cat([run.cache.centres[layer] for run in self._runs for _ in run.positions]), tokens)
         new = torch.stack([key - centre, value]).transpose(1, 2)
         query = torch.unflatten(query, 1, (heads, group))
         if sinks is not None:
@@ -127,11 +127,15 @@ class _Step:
 
     def recur(self, layer: Any, inputs: Tensor, decay: Tensor, rate: Tensor) -> Tensor:
         parts = []
-        for cache, slots, _ in self._runs:
-            run, before = Runs([range(slots.start, slots.stop)], inputs.device), cache.recurrent[layer.layer_idx]
+        for cache, run in self._recurrent_runs:
+            before = cache.recurrent[layer.layer_idx]
             output, cache.recurrent[layer.layer_idx] = advance(layer, run, before, inputs, decay, rate)
             parts.append(output)
         return _padded(torch.cat(parts), len(inputs))
+
+    @cached_property
+    def _recurrent_runs(self) -> list[tuple[SequenceCache, Runs]]:
+        return [(cache, Runs([range(slots.start, slots.stop)], self._device)) for cache, slots, _ in self._runs]
 
 
 def _mask(run: _Run, window: int | None, group: int, like: Tensor) -> Tensor:
